@@ -19,7 +19,7 @@ pub struct Binding<B> {
 ///
 /// Binding 0 is the parameters; the inputs and then the outputs follow. The grid is one line of workgroups, and a
 /// kernel finds its place in it as `params.first_group + workgroup_id.x`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dispatch<B> {
     pub kernel: Kernel,
     pub params: Params,
@@ -32,7 +32,7 @@ pub struct Dispatch<B> {
 }
 
 impl<B> Dispatch<B> {
-    pub(super) fn grid(&self) -> [u32; 3] {
+    pub fn grid(&self) -> [u32; 3] {
         let [y, z] = self.custom_grid.unwrap_or([1, 1]);
         [self.groups, y, z]
     }

@@ -167,9 +167,13 @@ impl Gpu {
             let (what, limit) = ("a tensor".to_owned(), "the device's largest buffer (max_buffer_size) in bytes");
             return Err(Error::LimitExceeded { what, requested: bytes.into(), limit, permitted: largest });
         }
-        let size = if self.steering.is_dry() { size_class(0) } else { size_class(bytes).min(largest) };
+        let is_placeholder = self.steering.is_dry() || self.steering.executor.is_some();
+        let size = if is_placeholder { size_class(0) } else { size_class(bytes).min(largest) };
         let memory = self.with_memory(|| pool.take(device, size))?;
         let buffer = Buffer::new(memory, bytes, Some(Arc::clone(pool)));
+        if let Some(executor) = self.steering.executor.as_ref().filter(|_| !self.steering.is_dry()) {
+            executor.allocate(buffer.contents().number(), bytes);
+        }
         if self.steering.poison && !self.steering.is_dry() {
             self.upload(&buffer, &vec![0xff; bytes as usize])?;
         }

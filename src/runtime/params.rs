@@ -6,7 +6,7 @@
 ///
 /// Fields carry their WGSL names so that a test can hold every layout to the shader's, through naga. The first is
 /// always `first_group`, by which a grid is cut into several dispatches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Params {
     words: Vec<u32>,
     fields: Option<Vec<(&'static str, usize)>>,
@@ -55,6 +55,10 @@ impl Params {
     /// Each field's name and byte offset.
     pub fn fields(&self) -> &[(&'static str, usize)] {
         self.fields.as_deref().unwrap_or_default()
+    }
+
+    pub fn words(&self) -> &[u32] {
+        &self.words
     }
 
     pub(super) fn into_words(self) -> Vec<u32> {

@@ -45,6 +45,8 @@ impl Step {
 #[derive(Debug, PartialEq)]
 pub struct Program {
     steps: Vec<Arc<Step>>,
+    /// What stands in for the steps on a handle with an [`Executor`](super::Executor).
+    uncompiled: Vec<Dispatch<usize>>,
     scratch_bytes: Vec<u64>,
 }
 
@@ -87,9 +89,12 @@ impl Gpu {
     /// nothing half done.
     pub(crate) fn program(&self, dispatches: Vec<Dispatch<usize>>, scratch_bytes: Vec<u64>) -> Result<Program> {
         let (context, capabilities, mut steps) = (self.context(), self.capabilities(), Vec::new());
+        let mut uncompiled = Vec::new();
         if let Some(trace) = &self.steering().trace {
             let pieces = dispatches.into_iter().flat_map(|dispatch| dispatch.rebind(drop).pieces(capabilities));
             trace.lock().dispatches.extend(pieces);
+        } else if self.steering().executor.is_some() {
+            uncompiled.extend(dispatches.into_iter().flat_map(|dispatch| dispatch.pieces(capabilities)));
         } else if !self.steering().skip_dispatches {
             self.check_alive()?;
             for dispatch in dispatches {
@@ -97,7 +102,7 @@ impl Gpu {
                 steps.extend(dispatch.pieces(capabilities).map(|piece| Step::new(pipeline.clone(), piece)));
             }
         }
-        Ok(Program { steps, scratch_bytes })
+        Ok(Program { steps, uncompiled, scratch_bytes })
     }
 
     /// The program that is kept under `key`, or else the one that `make` gives.
@@ -134,6 +139,10 @@ impl Gpu {
     pub(crate) fn record(&self, program: &Program, buffers: &mut SmallVec<[Buffer; 8]>) -> Result<()> {
         for &bytes in &program.scratch_bytes {
             buffers.push(self.allocate(bytes)?);
+        }
+        if let Some(executor) = &self.steering().executor {
+            let bound = |dispatch: &Dispatch<usize>| dispatch.clone().rebind(|slot| buffers[slot].contents().number());
+            return program.uncompiled.iter().try_for_each(|dispatch| executor.dispatch(&bound(dispatch)));
         }
         self.hold_in_capture(buffers);
         self.enqueue(program.steps.iter().map(|step| {

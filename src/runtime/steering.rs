@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Capabilities, Cost, Dispatch};
+use super::{Capabilities, Cost, Dispatch, Executor};
 
 /// A class of shapes that share a best variant, written as the case that stands for it: `linear:1x4096x4096:f16`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +76,8 @@ pub struct Steering {
     pub never_waits: bool,
     /// Only plans: work is noted here, nothing runs, and tensors of any size take no memory.
     pub trace: Option<Arc<Mutex<Trace>>>,
+    /// Holds the tensors and runs the work in the device's stead, unless it is traced.
+    pub executor: Option<Arc<dyn Executor>>,
 }
 
 impl Steering {
@@ -86,8 +88,9 @@ impl Steering {
 
     /// Whether a call on this handle may become other work than on a plain one.
     pub(super) fn changes_plans(&self) -> bool {
-        let Self { capabilities, variant, pinned, skip_dispatches, trace, poison: _, never_waits: _ } = self;
-        capabilities.is_some() || variant.is_some() || !pinned.is_empty() || *skip_dispatches || trace.is_some()
+        let Self { capabilities, variant, pinned, skip_dispatches, trace, executor, poison: _, never_waits: _ } = self;
+        let is_diverted = *skip_dispatches || trace.is_some() || executor.is_some();
+        capabilities.is_some() || variant.is_some() || !pinned.is_empty() || is_diverted
     }
 
     pub(crate) fn is_dry(&self) -> bool {

@@ -14,6 +14,10 @@ impl Gpu {
         if self.steering().is_dry() {
             return Ok(());
         }
+        if let Some(executor) = &self.steering().executor {
+            executor.write(buffer.contents().number(), data);
+            return Ok(());
+        }
         if self.is_capturing() {
             return self.upload_in_capture(buffer, data);
         }
@@ -33,6 +37,10 @@ impl Gpu {
         if self.steering().is_dry() {
             return Ok(());
         }
+        if let Some(executor) = &self.steering().executor {
+            executor.clear(buffer.contents().number());
+            return Ok(());
+        }
         let seconds = self.capabilities().estimated_seconds(Cost::new(0.0, buffer.bytes() as f64));
         self.enqueue([(seconds, Command::Clear(buffer.contents().clone()))].into_iter())
     }
@@ -46,6 +54,10 @@ impl Gpu {
         range: Range<u64>,
         mut receive: impl FnMut(&[u8]),
     ) -> Result<()> {
+        if let Some(executor) = &self.steering().executor {
+            receive(&executor.read(buffer.contents().number(), range));
+            return Ok(());
+        }
         let context = self.context();
         context.watch.check()?;
         if self.is_capturing() {
