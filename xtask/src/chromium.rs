@@ -8,6 +8,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use anyhow::{Context, ensure};
+use xshell::Shell;
+
 use crate::{Result, install, process};
 
 /// What starts each of the page's lines in Chromium's log.
@@ -33,27 +36,28 @@ const OPTIONS: [&str; 11] = [
 
 /// Opens `page` with the `profile` folder, and returns the `count` lines that it logs after "ready".
 pub fn open(page: &OsStr, profile: &Path, count: usize) -> Result<Vec<String>> {
-    let find = || process::find(&["chromium", "chromium-browser", "google-chrome"]);
+    // Chrome comes first, since Ubuntu 24.04 lets it set up its sandbox, and does not let an unpackaged Chromium.
+    let find = || process::find(&["google-chrome", "chromium", "chromium-browser"]);
     if find().is_none() {
         install::debian(&["chromium", "libvulkan1"])?;
     }
-    let mut command = Command::new(find().ok_or("chromium is not on PATH")?);
-    command.args(OPTIONS).args(process::is_root().then_some("--no-sandbox"));
+    let mut command = Command::new(find().context("chromium is not on PATH")?);
+    command.args(OPTIONS).args(process::is_root(&Shell::new()?).then_some("--no-sandbox"));
     command.arg(format!("--user-data-dir={}", profile.display())).arg(page);
     let mut browser = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
 
-    let log = BufReader::new(browser.stderr.take().ok_or("no standard error")?);
+    let log = BufReader::new(browser.stderr.take().context("no standard error")?);
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let verdict = |line: String| Some(line.split_once(MARK)?.1.rsplit_once("\", source: ")?.0.to_owned());
         log.lines().map_while(std::io::Result::ok).filter_map(verdict).try_for_each(|verdict| sender.send(verdict))
     });
-    let next = || receiver.recv_timeout(PATIENCE).map_err(|error| format!("Chromium did not answer: {error}"));
-    let verdicts = next().and_then(|greeting| match greeting.as_str() {
-        "ready" => (0..count).map(|_| next()).collect(),
-        _ => Err(greeting),
+    let next = || receiver.recv_timeout(PATIENCE).context("Chromium did not answer");
+    let verdicts = next().and_then(|greeting| {
+        ensure!(greeting == "ready", greeting);
+        (0..count).map(|_| next()).collect()
     });
     browser.kill()?;
     browser.wait()?;
-    Ok(verdicts?)
+    verdicts
 }

@@ -3,10 +3,13 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::process::Run;
-use crate::{Result, install};
+use anyhow::{Context, bail, ensure};
+use serde_json::Value;
+use xshell::{Cmd, Shell, cmd};
+
+use crate::Result;
+use crate::install::{self, Packages};
 
 /// The variables under which wgpu finds one driver and no other.
 #[derive(Default)]
@@ -15,9 +18,7 @@ pub struct Driver(Vec<(&'static str, OsString)>);
 impl Driver {
     /// Installs the driver `name` unless it is there.
     pub fn named(name: &str) -> Result<Self> {
-        if !cfg!(target_os = "linux") {
-            return Err(format!("{name} is set up only on Linux").into());
-        }
+        ensure!(cfg!(target_os = "linux"), "{name} is set up only on Linux");
         match name.split_once(':').unwrap_or((name, "")) {
             ("lavapipe", "") => Self::lavapipe(),
             ("lavapipe", "4") => Ok(Self::lavapipe()?.with("LP_NATIVE_VECTOR_WIDTH", "128")),
@@ -38,7 +39,7 @@ impl Driver {
             ("amd", chip) => Self::amd(if chip.is_empty() { "gfx1150" } else { chip }),
             _ => {
                 let known = "lavapipe[:4|:8|:16], lavapipe-old, swiftshader, gl and amd:CHIP";
-                Err(format!("there is no driver \"{name}\"; there are {known}").into())
+                bail!("there is no driver \"{name}\"; there are {known}")
             }
         }
     }
@@ -51,13 +52,12 @@ impl Driver {
         {
             return Ok(Self::default());
         }
-        let adapters = String::from_utf8(Command::new(tool).args(["devices", "--json"]).capture()?.stdout)?;
-        if adapters.contains(r#""software": false"#) {
+        if finds_a_gpu(tool)? {
             return Ok(Self::default());
         }
         eprintln!("No GPU works here, so this runs on lavapipe, Mesa's Vulkan driver for the CPU.");
         Self::lavapipe().or_else(|error| {
-            eprintln!("Using the distribution's lavapipe, which may be older and slower: {error}.");
+            eprintln!("Using the distribution's lavapipe, which may be older and slower: {error:#}.");
             if manifest(Path::new("/usr"), "lvp_icd").is_err() {
                 install::system_mesa()?;
             }
@@ -66,9 +66,8 @@ impl Driver {
     }
 
     /// Sets `command` to run on this driver.
-    pub fn select_for(&self, mut command: Command) -> Command {
-        command.envs(self.0.iter().map(|(name, value)| (name, value)));
-        command
+    pub fn select_for<'a>(&self, command: Cmd<'a>) -> Cmd<'a> {
+        command.envs(self.0.iter().map(|(name, value)| (name, value)))
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
@@ -86,7 +85,9 @@ impl Driver {
     /// AMD's real driver on Mesa's no-op device: it compiles everything and runs nothing.
     fn amd(chip: &str) -> Result<Self> {
         install::debian(&["mesa-vulkan-drivers", "libvulkan1"])?;
-        let prefix = install::backported_mesa()?.join("usr");
+        let alone = &["mesa-vulkan-drivers", "mesa-drm-shim", "libdrm2", "libdrm-amdgpu1"];
+        let mesa = Packages { suite: "bookworm-backports", with_dependencies: &[], alone };
+        let prefix = install::unpack_debian("backports", &[mesa])?.join("usr");
         let libraries = prefix.join(format!("lib/{}-linux-gnu", env::consts::ARCH));
         Ok(Self::vulkan(manifest(&prefix, "radeon_icd")?)?
             .with("LD_PRELOAD", libraries.join("libamdgpu_noop_drm_shim.so"))
@@ -107,10 +108,19 @@ impl Driver {
     }
 }
 
+fn finds_a_gpu(tool: &Path) -> Result<bool> {
+    let sh = Shell::new()?;
+    // With no adapter at all, the tool fails and prints no JSON.
+    let Ok(devices) = cmd!(sh, "{tool} devices --json").ignore_stderr().read() else { return Ok(false) };
+    let devices: Value = serde_json::from_str(&devices)?;
+    let adapters = devices["adapters"].as_array().context("`ridgepoint devices` has no list of adapters")?;
+    Ok(adapters.iter().any(|adapter| adapter["software"] == false))
+}
+
 /// The Vulkan manifest of `driver` under `prefix`. Only some distributions put the architecture in its name.
 fn manifest(prefix: &Path, driver: &str) -> Result<PathBuf> {
     let folder = prefix.join("share/vulkan/icd.d");
     let names = [format!("{driver}.{}.json", env::consts::ARCH), format!("{driver}.json")];
     let found = names.into_iter().map(|name| folder.join(name)).find(|file| file.exists());
-    found.ok_or_else(|| format!("{} has no {driver} manifest", folder.display()).into())
+    found.with_context(|| format!("{} has no {driver} manifest", folder.display()))
 }

@@ -1,32 +1,42 @@
-//! Installing drivers and tools: from conda-forge into a cache folder, or from the distribution.
+//! Installing drivers and tools: from conda-forge or Debian into a cache folder, or onto the system.
+//!
+//! The installers' standard output is dropped, since xtask's own is for results. Their errors still show.
 
+use std::env;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
 
-use crate::Result;
-use crate::process::{self, Run};
+use anyhow::{Context, ensure};
+use xshell::{Shell, cmd};
+
+use crate::{Result, process};
 
 /// Where everything goes that is not a system package. Deleting it is safe.
 pub fn cache() -> Result<PathBuf> {
     let home = || env::home_dir().map(|home| home.join(".cache"));
     let base = env::var_os("XDG_CACHE_HOME").filter(|base| !base.is_empty()).map(PathBuf::from).or_else(home);
-    let cache = base.ok_or("neither XDG_CACHE_HOME nor HOME is set")?.join("ridgepoint-drivers");
-    fs::create_dir_all(&cache).map_err(|error| format!("could not create {}: {error}", cache.display()))?;
-    Ok(cache)
+    let base = base.context("neither XDG_CACHE_HOME nor HOME is set")?;
+    Ok(Shell::new()?.create_dir(base.join("ridgepoint-drivers"))?)
+}
+
+/// Keeps other runs of xtask from the cache's entry `name`, until the result is dropped.
+pub fn lock(name: &str) -> Result<File> {
+    let file = File::create(cache()?.join(format!("{name}.lock")))?;
+    file.lock()?;
+    Ok(file)
 }
 
 /// The conda environment `name` in the cache. It is made from `packages` unless it has the file `proof`.
 pub fn conda_forge(name: &str, packages: &[&str], proof: &str) -> Result<PathBuf> {
-    let prefix = cache()?.join(name);
+    let (prefix, _lock) = (cache()?.join(name), lock(name)?);
     if !prefix.join(proof).exists() {
-        let list = packages.join(", ");
         let conda = process::find(&["micromamba", "mamba", "conda"])
-            .ok_or_else(|| format!("installing {list} needs micromamba or conda on PATH"))?;
-        eprintln!("Installing {list} from conda-forge into {}", prefix.display());
-        remove_folder(&prefix)?;
-        let options = ["create", "-y", "-q", "--override-channels", "-c", "conda-forge", "-p"];
-        Command::new(conda).args(options).arg(&prefix).args(packages).run()?;
+            .with_context(|| format!("installing {} needs micromamba or conda on PATH", packages.join(", ")))?;
+        let sh = Shell::new()?;
+        sh.remove_path(&prefix)?;
+        cmd!(sh, "{conda} create -y -q --override-channels -c conda-forge -p {prefix} {packages...}")
+            .ignore_stdout()
+            .run()?;
     }
     Ok(prefix)
 }
@@ -38,14 +48,13 @@ pub fn khronos_tools() -> Result<PathBuf> {
 
 /// Installs the Debian or Ubuntu `packages` that are missing.
 pub fn debian(packages: &[&str]) -> Result {
-    if process::find(&["apt-get"]).is_none() {
-        return Err(format!("this needs Debian's packages {}", packages.join(", ")).into());
-    }
-    let states = Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status}\n"]).args(packages).capture()?;
-    if states.status.success() && String::from_utf8(states.stdout)?.lines().all(|state| state == "installed") {
+    ensure!(which::which("apt-get").is_ok(), "this needs Debian's packages {}", packages.join(", "));
+    let (sh, format) = (Shell::new()?, "${db:Status-Status}\n");
+    let states = cmd!(sh, "dpkg-query -W -f={format} {packages...}").ignore_stderr().read();
+    if states.is_ok_and(|states| states.lines().all(|state| state == "installed")) {
         return Ok(());
     }
-    eprintln!("Installing {} with apt-get", packages.join(", "));
+    let _lock = lock("apt")?;
     as_root(&["apt-get", "-qq", "update"])?;
     let install = ["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "install", "-y", "--no-install-recommends"];
     as_root(&[&install, packages].concat())
@@ -58,66 +67,88 @@ pub fn system_mesa() -> Result {
         &["pacman", "-S", "--needed", "--noconfirm", "vulkan-swrast", "vulkan-icd-loader"],
         &["zypper", "--non-interactive", "install", "libvulkan_lvp", "libvulkan1"],
     ];
-    match OTHERS.into_iter().find(|command| process::find(&command[..1]).is_some()) {
-        Some(command) if process::find(&["apt-get"]).is_none() => as_root(command),
+    match OTHERS.into_iter().find(|command| which::which(command[0]).is_ok()) {
+        Some(command) if which::which("apt-get").is_err() => as_root(command),
         _ => debian(&["mesa-vulkan-drivers", "libvulkan1"]),
     }
 }
 
-/// Debian 12's backported Mesa, which has the no-op AMD device. It is unpacked into the cache and not installed, so
-/// that the system's Mesa stays the old one.
-pub fn backported_mesa() -> Result<PathBuf> {
-    const PACKAGES: [&str; 4] = ["mesa-vulkan-drivers", "mesa-drm-shim", "libdrm2", "libdrm-amdgpu1"];
-    let root = cache()?.join("backports");
-    if root.exists() {
-        return Ok(root);
-    }
-    eprintln!("Unpacking Mesa from bookworm-backports into {}", root.display());
-    let work = root.with_extension("partial");
-    remove_folder(&work)?;
-    fs::create_dir_all(work.join("lists/partial"))?;
-    write_backports_source(&work.join("sources.list"))?;
-    let apt = |subcommand: &str| {
-        let mut apt = Command::new("apt-get");
-        apt.current_dir(&work).args(["-qq", "-oDir::Etc::SourceParts=-", "-oDir::Cache::pkgcache="]);
-        apt.arg(format!("-oDir::Etc::SourceList={}/sources.list", work.display()));
-        apt.arg(format!("-oDir::State::Lists={}/lists", work.display())).arg(subcommand);
-        apt
-    };
-    apt("update").run()?;
-    apt("download").args(PACKAGES.map(|package| format!("{package}/bookworm-backports"))).run()?;
-    for entry in fs::read_dir(&work)? {
-        let file = entry?.path();
-        if file.extension() == Some("deb".as_ref()) {
-            Command::new("dpkg").arg("-x").arg(file).arg(work.join("root")).run()?;
+/// Packages from one suite of Debian.
+pub struct Packages<'a> {
+    /// Such as "bookworm-backports", "trixie" or "sid".
+    pub suite: &'a str,
+    /// These come with all that they need, the C library included, so the suite must be a whole one.
+    pub with_dependencies: &'a [&'a str],
+    pub alone: &'a [&'a str],
+}
+
+/// The folder `name` in the cache, into which `sets` are unpacked in order, unless it is there. Nothing is installed,
+/// so the system keeps its own versions.
+pub fn unpack_debian(name: &str, sets: &[Packages]) -> Result<PathBuf> {
+    let (root, _lock) = (cache()?.join(name), lock(name)?);
+    if !root.exists() {
+        let (sh, work) = (Shell::new()?, cache()?.join(format!("{name}.partial")));
+        sh.remove_path(&work)?;
+        let unpacked = sh.create_dir(work.join("root"))?;
+        for (index, set) in sets.iter().enumerate() {
+            eprintln!("Unpacking packages of Debian's {} into {}", set.suite, root.display());
+            for archive in set.download(&work.join(index.to_string()))? {
+                cmd!(sh, "dpkg -x {archive} {unpacked}").quiet().run()?;
+            }
         }
+        fs::rename(unpacked, &root)?;
+        sh.remove_path(work)?;
     }
-    fs::rename(work.join("root"), &root)?;
-    remove_folder(&work).map(|()| root)
+    Ok(root)
 }
 
-/// Writes an apt source for the backports on the mirror that this system uses.
-fn write_backports_source(file: &Path) -> Result {
-    const KEYS: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
-    as_root(&["apt-get", "-qq", "update"])?;
-    let query = ["indextargets", "--format", "$(REPO_URI)", "Release: bookworm"];
-    let mirrors = Command::new("apt-get").args(query).read()?;
-    let mirror = mirrors.lines().next().ok_or("AMD's compiler is set up only on Debian 12")?;
-    Ok(fs::write(file, format!("deb [signed-by={KEYS}] {mirror} bookworm-backports main\n"))?)
+impl Packages<'_> {
+    /// Returns the packages' files, fetched by an apt that keeps all its state in `work` and sees nothing installed.
+    fn download(&self, work: &Path) -> Result<Vec<PathBuf>> {
+        const KEYS: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+        let Self { suite, with_dependencies, alone } = *self;
+        let sh = Shell::new()?;
+        sh.change_dir(work);
+        sh.create_dir("lists/partial")?;
+        sh.create_dir("archives/partial")?;
+        sh.write_file("status", "")?;
+        sh.write_file("sources.list", format!("deb [signed-by={KEYS}] {} {suite} main\n", debian_mirror()?))?;
+        // The system's hooks would act on the system's own state.
+        sh.write_file("apt.conf", "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n")?;
+        let apt = || {
+            cmd!(
+                sh,
+                "apt-get -qq -c {work}/apt.conf -oDir::Etc::SourceList={work}/sources.list -oDir::Etc::SourceParts=-
+                    -oDir::State={work} -oDir::State::status={work}/status -oDir::Cache={work} -oAPT::Sandbox::User=root
+                    -oAcquire::IndexTargets::deb::DEP-11::DefaultEnabled=false"
+            )
+            .quiet()
+            .ignore_stdout()
+        };
+
+        sh.change_dir("archives");
+        apt().arg("update").run()?;
+        apt().args(["install", "-y", "--download-only", "--no-install-recommends"]).args(with_dependencies).run()?;
+        if !alone.is_empty() {
+            apt().arg("download").args(alone).run()?;
+        }
+        Ok(sh.read_dir(".")?.into_iter().filter(|file| file.extension() == Some("deb".as_ref())).collect())
+    }
 }
 
-/// Removes `folder`, if it is there.
-pub fn remove_folder(folder: &Path) -> Result {
-    if folder.exists() {
-        fs::remove_dir_all(folder).map_err(|error| format!("could not remove {}: {error}", folder.display()))?;
+/// The mirror that this system gets Debian 12 from.
+fn debian_mirror() -> Result<String> {
+    const ELSEWHERE: &str = "Debian's other suites are set up only on Debian 12";
+    let (sh, _lock) = (Shell::new()?, lock("apt")?);
+    let query = cmd!(sh, "apt-get indextargets --format $(REPO_URI) 'Release: bookworm'");
+    if query.read().context(ELSEWHERE)?.is_empty() {
+        as_root(&["apt-get", "-qq", "update"])?;
     }
-    Ok(())
+    query.read()?.lines().next().map(String::from).context(ELSEWHERE)
 }
 
 fn as_root(words: &[&str]) -> Result {
-    if process::is_root() {
-        return Command::new("env").args(words).run();
-    }
-    eprintln!("Running as root: {}", words.join(" "));
-    Command::new("sudo").arg("env").args(words).run()
+    let sh = Shell::new()?;
+    let command = if process::is_root(&sh) { cmd!(sh, "env {words...}") } else { cmd!(sh, "sudo env {words...}") };
+    Ok(command.ignore_stdout().run()?)
 }

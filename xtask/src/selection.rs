@@ -4,35 +4,38 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
 
+use anyhow::bail;
+
 use crate::Result;
 
 /// Which parts of a command to run, and on what.
-#[derive(Default)]
+#[derive(clap::Args)]
 pub struct Selection {
+    /// Run only the part that CI runs
+    #[arg(long)]
     pub quick: bool,
+
+    /// Run only these parts
+    #[arg(long, value_name = "PART,...", value_delimiter = ',')]
     only: Vec<String>,
-    /// What to pass on to the tool: `--quick` and the filters.
-    pub tool_args: Vec<String>,
+
+    /// Keep only the cases or kernels that are named so
+    #[arg(value_name = "TEXT")]
+    filters: Vec<String>,
 }
 
 impl Selection {
-    /// Reads `args` for a command that has `parts`.
-    pub fn parse(args: &[String], parts: &[&str]) -> Result<Self> {
-        let mut selection = Self::default();
-        for arg in args {
-            match arg.strip_prefix("--only=") {
-                Some(list) => selection.only.extend(list.split(',').map(str::to_owned)),
-                None if arg.starts_with('-') && arg != "--quick" => {
-                    return Err(format!("there is no option {arg}; there are --quick and --only=NAME,...").into());
-                }
-                None => selection.tool_args.push(arg.clone()),
-            }
-            selection.quick |= arg == "--quick";
+    /// Refuses a selection of anything but the command's `parts`.
+    pub fn validate(&self, parts: &[&str]) -> Result {
+        match self.only.iter().find(|name| !parts.contains(&name.as_str())) {
+            Some(unknown) => bail!("--only got \"{unknown}\", but takes {}", parts.join(", ")),
+            None => Ok(()),
         }
-        match selection.only.iter().find(|name| !parts.contains(&name.as_str())) {
-            Some(unknown) => Err(format!("--only got \"{unknown}\", but takes {}", parts.join(", ")).into()),
-            None => Ok(selection),
-        }
+    }
+
+    /// What to pass on to the tool.
+    pub fn tool_args(&self) -> Vec<&str> {
+        self.quick.then_some("--quick").into_iter().chain(self.filters.iter().map(String::as_str)).collect()
     }
 
     pub fn wants(&self, part: &str, is_in_quick: bool) -> bool {
@@ -49,7 +52,7 @@ impl Summary {
     pub fn record(&self, name: &str, part: impl FnOnce() -> Result<String>) {
         println!("\n== {name}");
         let start = Instant::now();
-        let (passed, text) = part().map_or_else(|error| (false, error.to_string()), |text| (true, text));
+        let (passed, text) = part().map_or_else(|error| (false, format!("{error:#}")), |text| (true, text));
         let (verdict, seconds) = (if passed { "ok" } else { "FAILED" }, start.elapsed().as_secs());
         let line = format!("{verdict:6}  {name:14}  {seconds:4} s  {text}");
         self.0.lock().expect("no part panics while it is locked").push((passed, line));

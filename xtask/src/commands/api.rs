@@ -6,19 +6,26 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::ExitCode;
 
-use crate::process::Run;
+use anyhow::ensure;
+use xshell::Shell;
+
 use crate::{Result, cargo};
 
 const SNAPSHOT: &str = "public-api.txt";
 
-pub fn run(args: &[String]) -> Result<ExitCode> {
-    match args {
-        [] => check()?,
-        [flag] if flag == "--update" => {
-            let lines: String = current()?.iter().flat_map(|line| [line, "\n"]).collect();
-            fs::write(cargo::root().join(SNAPSHOT), lines)?;
-        }
-        _ => return Err("api takes only --update".into()),
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write the snapshot anew
+    #[arg(long)]
+    update: bool,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    if args.update {
+        let lines: String = current()?.iter().flat_map(|line| [line, "\n"]).collect();
+        fs::write(cargo::root().join(SNAPSHOT), lines)?;
+    } else {
+        check()?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -28,17 +35,13 @@ fn check() -> Result {
     let current = current()?;
     saved.difference(&current).for_each(|line| eprintln!("gone or changed: {line}"));
     current.difference(&saved).for_each(|line| eprintln!("new: {line}"));
-    if !saved.is_subset(&current) {
-        return Err(format!("programs may rely on every line of {SNAPSHOT}: put back what is gone").into());
-    }
-    if saved != current {
-        return Err("what is public stays for good; if these should, run `cargo xtask api --update`".into());
-    }
+    ensure!(saved.is_subset(&current), "programs may rely on every line of {SNAPSHOT}: put back what is gone");
+    ensure!(saved == current, "what is public stays for good; if these should, run `cargo xtask api --update`");
     Ok(())
 }
 
 fn current() -> Result<BTreeSet<String>> {
-    cargo::command("doc").args(["--locked", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run()?;
+    cargo::command(&Shell::new()?, "doc").args(["--locked", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run()?;
     let folder = cargo::output_folder("doc/ridgepoint");
     let index = fs::read_to_string(folder.join("all.html"))?;
     let mut lines = BTreeSet::new();
@@ -117,9 +120,4 @@ fn text(html: &str) -> String {
         [("&lt;", "<"), ("&gt;", ">"), ("&#39;", "'"), ("&quot;", "\""), ("&amp;", "&"), ("§", ""), ("ⓘ", "")];
     let plain = entities.iter().fold(plain, |plain, (entity, character)| plain.replace(entity, character));
     plain.split_whitespace().collect::<Vec<_>>().join(" ").replace("( ", "(").replace(", )", ")")
-}
-
-#[test]
-fn the_public_api_is_the_snapshot() -> Result {
-    check()
 }

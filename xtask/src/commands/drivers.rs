@@ -9,8 +9,10 @@ use std::process::{Command, ExitCode, Stdio};
 use std::sync::Mutex;
 use std::thread;
 
+use anyhow::{Context, ensure};
+use xshell::{Shell, cmd};
+
 use crate::driver::Driver;
-use crate::process::Run;
 use crate::selection::{Selection, Summary};
 use crate::{Result, cargo, install};
 
@@ -51,13 +53,19 @@ const SETUPS: [Setup; 7] = [
 /// The one test that the current lavapipe cannot serve, since it never refuses an allocation.
 const OUT_OF_MEMORY: &str = "out-of-memory";
 
-pub fn run(args: &[String]) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(Args { selection }: &Args) -> Result<ExitCode> {
     let names: Vec<_> = SETUPS.iter().map(|setup| setup.name).chain([OUT_OF_MEMORY]).collect();
-    let selection = Selection::parse(args, &names)?;
+    selection.validate(&names)?;
     let tool = cargo::tool_for_tests()?;
     let setups = SETUPS.iter().filter(|setup| selection.wants(setup.name, setup.is_in_quick));
     // Whatever must be installed is installed here, one thing at a time.
-    let runs: Vec<_> = setups.map(|setup| (setup, command(&tool, setup).map_err(|error| error.to_string()))).collect();
+    let runs: Vec<_> = setups.map(|setup| (setup, command(&tool, setup))).collect();
 
     let (runs, summary) = (Mutex::new(runs.into_iter()), Summary::default());
     let next = || runs.lock().ok()?.next();
@@ -65,7 +73,7 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| {
                 while let Some((setup, command)) = next() {
-                    summary.record(setup.name, || check(command?.args(&selection.tool_args), setup));
+                    summary.record(setup.name, || check(command?.args(selection.tool_args()), setup));
                 }
             });
         }
@@ -77,8 +85,9 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
 }
 
 fn command(tool: &Path, setup: &Setup) -> Result<Command> {
-    let mut command = Driver::named(setup.driver)?.select_for(Command::new(tool));
-    command.arg("check").env("NO_COLOR", "1");
+    let sh = Shell::new()?;
+    let mut command = Command::from(Driver::named(setup.driver)?.select_for(cmd!(sh, "{tool} check")));
+    command.env("NO_COLOR", "1");
     for variable in ["RIDGEPOINT_ADAPTER", "RIDGEPOINT_DISABLE", "RIDGEPOINT_SHADER_CHECKS"] {
         command.env_remove(variable);
     }
@@ -96,7 +105,7 @@ fn check(command: &mut Command, setup: &Setup) -> Result<String> {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (mut layer_loaded, mut complaints) = (false, 0);
     // The report is short and comes last, so its pipe cannot fill while this one is being read.
-    for line in BufReader::new(child.stderr.take().ok_or("no standard error")?).lines() {
+    for line in BufReader::new(child.stderr.take().context("no standard error")?).lines() {
         let line = line?;
         layer_loaded |= line.contains(r#"Insert instance layer "VK_LAYER_KHRONOS_validation""#);
         complaints += usize::from(line.starts_with("error [wgpu"));
@@ -109,14 +118,11 @@ fn check(command: &mut Command, setup: &Setup) -> Result<String> {
     print!("\n== {} has ended\n{report}", setup.name);
 
     let totals = report.lines().next_back().unwrap_or("no report");
-    Err(match () {
-        () if !output.status.success() => format!("{totals}; {}", output.status),
-        () if !report.contains(setup.shows) => format!("the adapter does not show \"{}\"", setup.shows),
-        () if complaints > 0 => format!("{totals}, but wgpu or the validation layer logged {complaints} errors"),
-        () if setup.modes.contains(&Mode::ValidationLayer) && !layer_loaded => "the layer did not load".to_owned(),
-        () => return Ok(totals.to_owned()),
-    }
-    .into())
+    ensure!(output.status.success(), "{totals}; {}", output.status);
+    ensure!(report.contains(setup.shows), "the adapter does not show \"{}\"", setup.shows);
+    ensure!(complaints == 0, "{totals}, but wgpu or the validation layer logged {complaints} errors");
+    ensure!(layer_loaded || !setup.modes.contains(&Mode::ValidationLayer), "the layer did not load");
+    Ok(totals.to_owned())
 }
 
 /// wgpu loads the layer when it is asked to validate, and logs what the layer finds.
@@ -131,12 +137,11 @@ fn with_validation_layer(command: &mut Command) -> Result<&mut Command> {
 }
 
 fn run_out_of_memory() -> Result<String> {
-    let mut test = Driver::named("lavapipe-old")?.select_for(cargo::command("test"));
-    let report = test.args(["--test", "gpu", "--", "--ignored", "an_allocation_that_the_driver_refuses"]).capture()?;
-    let text = String::from_utf8(report.stdout)?;
-    print!("{}{text}", String::from_utf8_lossy(&report.stderr));
-    match report.status.success() && text.contains(" 1 passed") {
-        true => Ok("tensors outlive an allocation that lavapipe-old refuses".to_owned()),
-        false => Err("the test did not pass".into()),
-    }
+    let sh = Shell::new()?;
+    let test = Driver::named("lavapipe-old")?.select_for(cargo::command(&sh, "test"));
+    let test = test.args(["--test", "gpu", "--", "--ignored", "an_allocation_that_the_driver_refuses"]);
+    let report = test.ignore_status().read()?;
+    println!("{report}");
+    ensure!(report.contains("test result: ok. 1 passed"), "the test did not pass");
+    Ok("tensors outlive an allocation that lavapipe-old refuses".to_owned())
 }

@@ -1,4 +1,4 @@
-//! One module a command, each with a `run` that takes the arguments after the command's name.
+//! One module a command, each with its `Args` and a `run` that takes them.
 
 pub mod api;
 pub mod browser;

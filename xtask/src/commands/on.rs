@@ -1,14 +1,24 @@
 //! `cargo xtask on`: any program, on one named driver.
 
-use std::process::{Command, ExitCode};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
-use crate::Result;
+use xshell::Shell;
+
 use crate::driver::Driver;
-use crate::process::Run;
+use crate::{Result, process};
 
-pub fn run(args: &[String]) -> Result<ExitCode> {
-    let [driver, program, args @ ..] = args else {
-        return Err("name a driver and a program, as in `cargo xtask on swiftshader cargo test`".into());
-    };
-    Driver::named(driver)?.select_for(Command::new(program)).args(args).hand_over()
+#[derive(clap::Args)]
+pub struct Args {
+    /// lavapipe[:4|:8|:16], lavapipe-old, swiftshader, gl or amd:CHIP
+    driver: String,
+
+    /// The program and its arguments, such as `cargo test`
+    #[arg(required = true, trailing_var_arg = true)]
+    program: Vec<OsString>,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let sh = Shell::new()?;
+    process::hand_over(Driver::named(&args.driver)?.select_for(sh.cmd(&args.program[0]).args(&args.program[1..])))
 }

@@ -2,12 +2,25 @@
 
 use std::process::ExitCode;
 
-use crate::driver::Driver;
-use crate::process::Run;
-use crate::{Result, cargo};
+use xshell::Shell;
 
-pub fn run(args: &[String]) -> Result<ExitCode> {
-    let driver = Driver::unless_a_gpu_works(&cargo::tool_for_tests()?)?;
-    let packages = ["--package", "ridgepoint", "--package", "xtask"];
-    driver.select_for(cargo::command("test")).args(packages).args(args).hand_over()
+use crate::driver::Driver;
+use crate::{Result, cargo, process};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Passed on to `cargo test`
+    #[arg(allow_hyphen_values = true)]
+    args: Vec<String>,
+
+    /// Passed on to the test programs
+    #[arg(last = true)]
+    test_args: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let (sh, driver) = (Shell::new()?, Driver::unless_a_gpu_works(&cargo::tool_for_tests()?)?);
+    let test = cargo::command(&sh, "test").args(["--package", "ridgepoint", "--package", "xtask"]).args(&args.args);
+    let separator = (!args.test_args.is_empty()).then_some("--");
+    process::hand_over(driver.select_for(test).args(separator).args(&args.test_args))
 }

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::process::Command;
+
+use anyhow::{Context, bail};
+use xshell::{Shell, cmd};
 
 use crate::Result;
 use crate::driver::Driver;
-use crate::process::Run;
 
 /// What `ridgepoint kernels` prints before it compiles each kernel.
 const MARK: &str = "\nridgepoint-kernel\t";
@@ -31,13 +32,14 @@ struct Report<'a> {
     hot_loop: Option<(usize, usize)>,
 }
 
-pub fn compile(tool: &Path, chip: &str, args: &[String]) -> Result<String> {
+pub fn compile(tool: &Path, chip: &str, args: &[&str]) -> Result<String> {
     let driver = Driver::named(&format!("amd:{chip}"))?.with("RADV_DEBUG", "shaderstats,asm,cs");
-    let output = driver.select_for(Command::new(tool)).arg("kernels").args(args).capture()?;
+    let sh = Shell::new()?;
+    let output = driver.select_for(cmd!(sh, "{tool} kernels {args...}")).ignore_status().output()?;
     let log = String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
         let end = log.rsplit(MARK).next().unwrap_or_default();
-        return Err(format!("{}: {}", output.status, end.lines().take(20).collect::<Vec<_>>().join("\n")).into());
+        bail!("{}: {}", output.status, end.lines().take(20).collect::<Vec<_>>().join("\n"));
     }
     let reports = log.split(MARK).skip(1).map(Report::parse).collect::<Result<Vec<_>>>()?;
 
@@ -49,9 +51,9 @@ pub fn compile(tool: &Path, chip: &str, args: &[String]) -> Result<String> {
     let defaults = reports.iter().filter(|report| report.is_default).count();
     let (others, spilling_others) = (reports.len() - defaults, spilling(false).count());
     match spilling(true).count() {
-        _ if reports.is_empty() => Err("no kernel is named like that".into()),
+        _ if reports.is_empty() => bail!("no kernel is named like that"),
         0 => Ok(format!("{defaults} default kernels build without spills; {spilling_others} of {others} others spill")),
-        count => Err(format!("{count} of {defaults} default kernels spill").into()),
+        count => bail!("{count} of {defaults} default kernels spill"),
     }
 }
 
@@ -59,12 +61,12 @@ impl<'a> Report<'a> {
     fn parse(section: &'a str) -> Result<Self> {
         let (heading, log) = section.split_once('\n').unwrap_or((section, ""));
         let [role, scope, origin, kernel] = heading.split('\t').collect::<Vec<_>>()[..] else {
-            return Err(format!("cannot read the heading {heading:?}").into());
+            bail!("cannot read the heading {heading:?}");
         };
         let (code, statistics) = log.split_once("*** SHADER STATS ***").unwrap_or((log, ""));
         let figure = |name: &str| {
             let value = statistics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")?.parse().ok());
-            value.ok_or_else(|| format!("the compiler gave no \"{name}\" for {kernel}"))
+            value.with_context(|| format!("the compiler gave no \"{name}\" for {kernel}"))
         };
         Ok(Self {
             is_default: role == "default",

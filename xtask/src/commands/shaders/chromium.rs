@@ -1,9 +1,10 @@
 //! Compiling in Chromium, whose WGSL compiler rejects barriers in non-uniform control flow. naga lets them through.
 
-use std::fs;
+use anyhow::ensure;
+use xshell::Shell;
 
 use super::Source;
-use crate::{Result, cargo, chromium, install};
+use crate::{Result, cargo, chromium};
 
 const PAGE: &str = include_str!("chromium.html");
 
@@ -12,18 +13,15 @@ pub fn compile(sources: &[Source]) -> Result<String> {
     let needs_extension =
         |source: &Source| source.text.lines().any(|line| line.starts_with("enable ") || line.contains("u64>"));
     let sources: Vec<_> = sources.iter().filter(|source| !needs_extension(source)).collect();
-    let folder = cargo::output_folder("chromium");
-    install::remove_folder(&folder)?;
-    fs::create_dir_all(&folder)?;
+    let (sh, folder) = (Shell::new()?, cargo::output_folder("chromium"));
+    sh.remove_path(&folder)?;
+    let page = folder.join("page.html");
     let scripts = sources.iter().map(|source| format!("<script type=\"wgsl\">{}</script>\n", source.text));
-    fs::write(folder.join("page.html"), PAGE.replace("<!-- kernels -->", &scripts.collect::<String>()))?;
+    sh.write_file(&page, PAGE.replace("<!-- kernels -->", &scripts.collect::<String>()))?;
 
-    let page = std::path::absolute(folder.join("page.html"))?;
     let verdicts = chromium::open(page.as_os_str(), &folder.join("profile"), sources.len())?;
     let faults: Vec<_> = sources.iter().zip(&verdicts).filter(|(_, verdict)| *verdict != "ok").collect();
     faults.iter().for_each(|(source, verdict)| source.report(verdict));
-    match faults.len() {
-        0 => Ok(format!("{} kernels compile", sources.len())),
-        count => Err(format!("{count} of {} kernels do not compile", sources.len()).into()),
-    }
+    ensure!(faults.is_empty(), "{} of {} kernels do not compile", faults.len(), sources.len());
+    Ok(format!("{} kernels compile", sources.len()))
 }

@@ -4,14 +4,15 @@ mod amd;
 mod chromium;
 mod naga;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use xshell::{Shell, cmd};
 
 use crate::driver::Driver;
-use crate::process::Run;
 use crate::selection::{Selection, Summary};
-use crate::{Result, cargo, install};
+use crate::{Result, cargo};
 
 /// RDNA 3.5 with matrix units, RDNA 2, and Vega, which has only subgroups of 64.
 const CHIPS: [&str; 3] = ["gfx1150", "navi21", "renoir"];
@@ -29,12 +30,18 @@ impl Source {
     }
 }
 
-pub fn run(args: &[String]) -> Result<ExitCode> {
-    let selection = Selection::parse(args, &[&["naga", "chromium"][..], &CHIPS].concat())?;
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(Args { selection }: &Args) -> Result<ExitCode> {
+    selection.validate(&[&["naga", "chromium"][..], &CHIPS].concat())?;
     let tool = cargo::tool_for_tests()?;
     let summary = Summary::default();
     let [naga, chromium] = ["naga", "chromium"].map(|step| selection.wants(step, true));
-    let sources = if naga || chromium { write_sources(&tool, &selection)? } else { Vec::new() };
+    let sources = if naga || chromium { write_sources(&tool, selection)? } else { Vec::new() };
     if naga {
         summary.record("naga", || naga::translate(&sources));
     }
@@ -42,24 +49,21 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
         summary.record("chromium", || chromium::compile(&sources));
     }
     for chip in CHIPS.into_iter().filter(|&chip| selection.wants(chip, chip == CHIPS[0])) {
-        summary.record(chip, || amd::compile(&tool, chip, &selection.tool_args));
+        summary.record(chip, || amd::compile(&tool, chip, &selection.tool_args()));
     }
     Ok(summary.finish())
 }
 
 /// Has the tool write out the kernels of every kind of adapter.
 fn write_sources(tool: &Path, selection: &Selection) -> Result<Vec<Source>> {
-    let folder = cargo::output_folder("shaders");
-    install::remove_folder(&folder)?;
-    fs::create_dir_all(&folder)?;
-    let mut command = Driver::unless_a_gpu_works(tool)?.select_for(Command::new(tool));
-    command.args(["kernels", "--write"]).arg(&folder).args(&selection.tool_args).run()?;
+    let (sh, folder) = (Shell::new()?, cargo::output_folder("shaders"));
+    sh.remove_path(&folder)?;
+    sh.create_dir(&folder)?;
+    let write = cmd!(sh, "{tool} kernels --write {folder}").args(selection.tool_args());
+    Driver::unless_a_gpu_works(tool)?.select_for(write).run()?;
 
-    let mut files = fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.sort();
-    if files.is_empty() {
-        return Err("no kernel is named like that".into());
-    }
+    let files = sh.read_dir(&folder)?;
+    ensure!(!files.is_empty(), "no kernel is named like that");
     println!("{} kernels are in {}", files.len(), folder.display());
-    files.into_iter().map(|file| Ok(Source { text: fs::read_to_string(&file)?, file })).collect()
+    files.into_iter().map(|file| Ok(Source { text: sh.read_file(&file)?, file })).collect()
 }

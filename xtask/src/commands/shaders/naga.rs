@@ -1,17 +1,18 @@
 //! Translating to MSL, HLSL and SPIR-V, and validating the last.
 
 use std::path::Path;
-use std::process::Command;
+
+use anyhow::ensure;
+use xshell::{Shell, cmd};
 
 use super::Source;
-use crate::process::Run;
 use crate::{Result, cargo, install};
 
 pub fn translate(sources: &[Source]) -> Result<String> {
     let translator = cargo::executable("translate", &["--package", "translate"])?;
     let validator = install::khronos_tools()?.join("bin/spirv-val");
 
-    let report = Command::new(translator).args(sources.iter().map(|source| &source.file)).read()?;
+    let report = Shell::new()?.cmd(translator).args(sources.iter().map(|source| &source.file)).read()?;
     let mut faults = 0;
     for source in sources {
         let is_this = |&(file, _): &(&str, &str)| Path::new(file) == source.file;
@@ -24,15 +25,14 @@ pub fn translate(sources: &[Source]) -> Result<String> {
             faults += 1;
         }
     }
-    if faults > 0 {
-        return Err(format!("{faults} of {} kernels do not translate", sources.len()).into());
-    }
+    ensure!(faults == 0, "{faults} of {} kernels do not translate", sources.len());
     let count = |extension| sources.iter().filter(|source| source.file.with_extension(extension).exists()).count();
     Ok(format!("{} kernels give valid SPIR-V, {} MSL and {} HLSL", count("spv"), count("metal"), count("hlsl")))
 }
 
 fn spirv_fault(validator: &Path, file: &Path) -> Result<Option<String>> {
-    let output = Command::new(validator).args(["--target-env", "vulkan1.1"]).arg(file).capture()?;
+    let sh = Shell::new()?;
+    let output = cmd!(sh, "{validator} --target-env vulkan1.1 {file}").ignore_status().output()?;
     let message = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
     Ok((!output.status.success()).then(|| format!("spirv-val: {}", message.trim())))
 }
