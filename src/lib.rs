@@ -22,9 +22,12 @@
 #[allow(missing_docs, reason = "reachable only through `internal`")]
 mod cases;
 mod chart;
+mod cost;
+mod dtype;
 mod error;
 mod getters;
 mod ops;
+mod plan;
 pub mod predict;
 #[allow(missing_docs, reason = "reachable only through `internal`")]
 mod reference;
@@ -33,9 +36,12 @@ mod runtime;
 pub mod specs;
 mod tensor;
 mod text_file;
+mod tune;
 mod units;
 
-pub use cases::{Progress, Tuned, Tuner};
+pub use cases::Progress;
+pub use cost::Cost;
+pub use dtype::DType;
 pub use error::{Error, Result};
 #[doc(no_inline)]
 pub use half::{bf16, f16};
@@ -46,10 +52,11 @@ pub use ops::{
 #[cfg(not(target_arch = "wasm32"))]
 pub use runtime::adapters;
 pub use runtime::{
-    AdapterInfo, AdapterKind, Backend, Clock, Cost, Gpu, GpuBuilder, Sequence, Statistics, Timing, Tuning,
+    AdapterInfo, AdapterKind, Backend, Clock, Gpu, GpuBuilder, Sequence, Statistics, Timing, Tuning,
     adapters_async,
 };
-pub use tensor::{DType, Element, Tensor};
+pub use tensor::{Element, Tensor};
+pub use tune::{Tuned, Tuner};
 pub use {half, wgpu};
 
 /// What the command-line tool, the tests and the benchmarks need. It is not offered to users, and may change in any

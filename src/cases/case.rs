@@ -70,10 +70,10 @@ impl Case {
         Self { twin: Arc::new(move |x| twin(x).iter().map(|rows| known(&rows.shape).into()).collect()), ..self }
     }
 
-    /// The cost, choices and dispatches of the case under `gpu`'s steering. Nothing is uploaded or run.
+    /// The cost, choices and dispatches of the case under `gpu`'s overrides. Nothing is uploaded or run.
     pub fn trace(&self, gpu: &Gpu) -> Result<Trace> {
         let trace = Arc::new(Mutex::new(Trace::default()));
-        let planning = gpu.steered(|steering| steering.trace = Some(Arc::clone(&trace)));
+        let planning = gpu.with_overrides(|overrides| overrides.trace = Some(Arc::clone(&trace)));
         let inputs = self.inputs.iter().map(|input| input.outline(&planning)).collect::<Result<Vec<_>>>()?;
         (self.operation)(&inputs)?;
         Ok(std::mem::take(&mut trace.lock()))
@@ -105,9 +105,9 @@ pub struct Prepared<'a> {
 }
 
 impl Prepared<'_> {
-    /// Records the operation, under `gpu`'s steering.
+    /// Records the operation, under `gpu`'s overrides.
     pub fn run(&self, gpu: &Gpu) -> Result<Vec<Tensor>> {
-        (self.case.operation)(&self.tensors.iter().map(|tensor| tensor.steered_by(gpu)).collect::<Vec<_>>())
+        (self.case.operation)(&self.tensors.iter().map(|tensor| tensor.through(gpu)).collect::<Vec<_>>())
     }
 
     /// The same inputs in other buffers, to be run but not verified.
@@ -118,7 +118,7 @@ impl Prepared<'_> {
 
     /// Runs the operation into poisoned outputs, and holds them and the guards around them to the twin.
     pub async fn verify(&self, gpu: &Gpu) -> Result<()> {
-        let outputs = self.run(&gpu.steered(|steering| steering.poison = true))?;
+        let outputs = self.run(&gpu.with_overrides(|overrides| overrides.poison = true))?;
         let expected = (self.case.twin)(&self.arrays);
         assert_eq!(outputs.len(), expected.len(), "{} and its twin give as many outputs", self.case.name);
         for (output, expected) in outputs.iter().zip(expected) {

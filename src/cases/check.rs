@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Case, PROFILES, Run, catalogue, runs};
+use super::{Case, PRESETS, Run, catalogue, runs};
 use crate::runtime::{Capabilities, Kernel};
 use crate::{Gpu, Result};
 
@@ -20,7 +20,7 @@ pub struct Selection {
 /// One run of one case.
 pub struct Check {
     pub case: Case,
-    /// The profile whose family made the plan, if it is not the adapter's own.
+    /// The preset whose family made the plan, if it is not the adapter's own.
     pub planned_as: Option<&'static str>,
     /// The run, or why the case could not be planned.
     pub run: Result<Run>,
@@ -46,11 +46,11 @@ impl Check {
 /// The checks that `selection` asks for on `gpu`.
 pub fn checks_for(gpu: &Gpu, selection: &Selection) -> Vec<Check> {
     let mut handles = vec![(None, gpu.clone())];
-    for profile in PROFILES.iter().filter(|_| selection.families) {
-        let Capabilities { family, discrete, .. } = profile.capabilities;
+    for preset in PRESETS.iter().filter(|_| selection.families) {
+        let Capabilities { family, discrete, .. } = preset.capabilities;
         let capabilities = Capabilities { family, discrete, ..gpu.capabilities().clone() };
         if handles.iter().all(|(_, handle)| *handle.capabilities() != capabilities) {
-            handles.push((Some(profile.name), gpu.steered(|steering| steering.capabilities = Some(capabilities))));
+            handles.push((Some(preset.name), gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities))));
         }
     }
 

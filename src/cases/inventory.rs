@@ -22,7 +22,7 @@ pub struct Entry {
 ///
 /// Nothing runs, so `gpu` may be any device.
 pub fn inventory(gpu: &Gpu, capabilities: &Capabilities, mut inspect: impl FnMut(&Case, &Run)) -> Result<Vec<Entry>> {
-    let gpu = gpu.steered(|steering| steering.capabilities = Some(capabilities.clone()));
+    let gpu = gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities.clone()));
     let usual = catalogue::usual().map(|name| catalogue::parse(&name)).collect::<Result<Vec<_>>>()?;
     let usual_count = usual.len();
 

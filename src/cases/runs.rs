@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Case;
-use crate::runtime::{Steering, Trace};
+use crate::runtime::{Overrides, Trace};
 use crate::{Gpu, Result};
 
 /// One way to run a case.
@@ -18,13 +18,13 @@ pub struct Run {
 impl Run {
     /// The run that takes `variant` at a choice that this run meets.
     fn branch(&self, case: &Case, variant: &'static str) -> Result<Self> {
-        let force = |steering: &mut Steering| {
+        let force = |overrides: &mut Overrides| {
             // The choice may exist only because of the variant that is forced already.
             let forced = self.trace.choices.iter().filter(|choice| Some(choice.chosen) == self.variant);
-            steering.pinned.extend(forced.map(|choice| (choice.class.clone(), choice.chosen)));
-            steering.variant = Some(variant);
+            overrides.pinned.extend(forced.map(|choice| (choice.class.clone(), choice.chosen)));
+            overrides.variant = Some(variant);
         };
-        let gpu = self.gpu.steered(force);
+        let gpu = self.gpu.with_overrides(force);
         Ok(Self { variant: Some(variant), trace: case.trace(&gpu)?, gpu })
     }
 

@@ -4,9 +4,9 @@ use std::hash::Hash;
 
 use smallvec::SmallVec;
 
-use super::plan::{Operand, Planner};
-use crate::runtime::{Buffer, Cost, Program, ProgramKey};
-use crate::{Error, Gpu, Result, Tensor};
+use crate::plan::{Operand, Planner};
+use crate::runtime::{Buffer, Program, ProgramKey};
+use crate::{Cost, Error, Gpu, Result, Tensor};
 
 /// Collects the tensors of one call as operands for a plan, and then runs the plan on them.
 pub(super) struct Call<'a> {
@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
     }
 
     fn program(&self, cost: Cost, plan: impl FnOnce(&mut Planner<'_>) -> Result<()>) -> Result<Program> {
-        let (gpu, trace) = (self.gpu, &self.gpu.steering().trace);
+        let (gpu, trace) = (self.gpu, &self.gpu.overrides().trace);
         let preferred = |class: &_, candidates: &[_]| gpu.preferred_variant(class, candidates);
         let mut planner =
             Planner::new(self.operation, gpu.capabilities(), self.buffers.len(), &preferred, trace.is_some());

@@ -9,10 +9,8 @@ mod elementwise;
 mod gather;
 mod matmul;
 mod normalize;
-mod plan;
 mod reduce;
 mod rope;
-mod rows;
 mod topk;
 
 pub use attention::{Attention, KvCache};

@@ -83,14 +83,14 @@ impl<'a> Predictor<'a> {
             kv_bytes_per_value: self.kv.bits_per_value() / 8.0,
             split: layout.as_ref().map(|layout| layout.split).unwrap_or_default(),
         };
-        let run =
-            Run { workload, hardware, layout: layout.as_ref(), batch: self.batch as f64, context: context as f64 };
+        let scenario =
+            Scenario { workload, hardware, layout: layout.as_ref(), batch: self.batch as f64, context: context as f64 };
 
         let cached_tokens = context.max(self.prompt_tokens.unwrap_or(0));
         let [weight_bytes, kv_cache_bytes, working_bytes] = [
-            run.workload.held_weight_bytes(),
-            run.workload.held_cache_bytes(run.batch, cached_tokens as f64),
-            run.workload.working_bytes(run.batch),
+            scenario.workload.held_weight_bytes(),
+            scenario.workload.held_cache_bytes(scenario.batch, cached_tokens as f64),
+            scenario.workload.working_bytes(scenario.batch),
         ]
         .map(f64::ceil);
         let needed = weight_bytes + kv_cache_bytes + working_bytes;
@@ -102,9 +102,9 @@ impl<'a> Predictor<'a> {
             ));
         }
         let fits = fits(needed, hardware.memory);
-        let first_token = run.first_token(prompt_tokens as f64);
-        let decode = run.decode();
-        let total = run.workload.weights.total();
+        let first_token = scenario.first_token(prompt_tokens as f64);
+        let decode = scenario.decode();
+        let total = scenario.workload.weights.total();
         let weights = self.weights.as_ref().or(self.model.stored.as_ref());
         Ok(Prediction {
             context,
@@ -118,12 +118,12 @@ impl<'a> Predictor<'a> {
             working_bytes: working_bytes as u64,
             needed_bytes: needed as u64,
             available_bytes: hardware.memory.map(|(least, most)| (least as u64, most as u64)),
-            offload: hardware.memory.filter(|_| fits == Ok(false)).and_then(|(_, most)| run.offload(needed - most)),
+            offload: hardware.memory.filter(|_| fits == Ok(false)).and_then(|(_, most)| scenario.offload(needed - most)),
             fits: fits.as_ref().ok().copied(),
             fits_reason: fits.err(),
             first_token_reason: first_token.is_none().then(|| NO_COMPUTE_ROOF.into()),
             first_token,
-            cluster: run.layout.map(|layout| layout.estimate(self.model, run.batch, decode.ceiling_tokens_per_s)),
+            cluster: scenario.layout.map(|layout| layout.estimate(self.model, scenario.batch, decode.ceiling_tokens_per_s)),
             decode,
             notes: self.notes(cached_tokens),
         })
@@ -177,7 +177,7 @@ fn fits(needed: f64, memory: Option<(f64, f64)>) -> Result<bool, String> {
 }
 
 /// A prediction's inputs, all settled.
-struct Run<'a> {
+struct Scenario<'a> {
     workload: Workload<'a>,
     hardware: &'a Hardware,
     layout: Option<&'a Layout<'a>>,
@@ -199,7 +199,7 @@ impl Times {
     }
 }
 
-impl Run<'_> {
+impl Scenario<'_> {
     fn decode(&self) -> Decode {
         let cost = self.workload.decode(self.batch, self.context);
         let (memory, compute) = self.roof_seconds(cost);

@@ -33,4 +33,4 @@ pub use report::Report;
 pub use roofs::Roofs;
 pub use survey::Survey;
 
-pub use crate::runtime::Bound;
+pub use crate::cost::Bound;

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
-use super::batch::Batch;
-use super::command::Command;
-use super::pipelines::Pipelines;
-use super::pool::{Pool, size_class};
-use super::program::Programs;
-use super::tuning::Winners;
-use super::waiting::{Signal, Submission, Watch};
-use super::{AdapterInfo, Buffer, Capabilities, Dispatch, GpuBuilder, Steering};
+use super::submit::batch::Batch;
+use super::submit::command::Command;
+use super::shader::pipelines::Pipelines;
+use super::memory::pool::{Pool, size_class};
+use super::submit::program::Programs;
+use super::hooks::winners::Winners;
+use super::device::waiting::{Signal, Submission, Watch};
+use super::{AdapterInfo, Buffer, Capabilities, Dispatch, GpuBuilder, Overrides};
 use crate::{Error, Result};
 
 /// An open device. Clones share it, and any thread may use one.
@@ -31,13 +31,13 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub struct Gpu {
     context: Arc<Context>,
-    steering: Arc<Steering>,
+    overrides: Arc<Overrides>,
 }
 
 pub(super) struct Context {
     /// First, so that its thread ends before the device is dropped.
     #[cfg(not(target_arch = "wasm32"))]
-    _poller: super::waiting::Poller,
+    _poller: super::device::waiting::Poller,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub watch: Arc<Watch>,
@@ -74,7 +74,7 @@ impl Gpu {
         let pool = Arc::new(Pool::new(options.pool_capacity, options.memory_limit));
         let context = Context {
             #[cfg(not(target_arch = "wasm32"))]
-            _poller: super::waiting::Poller::start(device.clone(), Arc::clone(&watch))?,
+            _poller: super::device::waiting::Poller::start(device.clone(), Arc::clone(&watch))?,
             batch: Mutex::new(Batch::new(device.clone(), queue.clone(), Arc::clone(&watch), Arc::clone(&pool))?),
             timing: ReentrantMutex::new(()),
             winners: Winners::load(&adapter, options.tuning.clone()),
@@ -86,7 +86,7 @@ impl Gpu {
             queue,
             watch,
         };
-        Ok(Self { context: Arc::new(context), steering: Arc::default() })
+        Ok(Self { context: Arc::new(context), overrides: Arc::default() })
     }
 
     /// The adapter that this device is on.
@@ -132,18 +132,18 @@ impl Gpu {
 impl Gpu {
     /// The features and limits that plans on this handle keep to.
     pub fn capabilities(&self) -> &Capabilities {
-        self.steering.capabilities.as_ref().unwrap_or(self.context.adapter.capabilities())
+        self.overrides.capabilities.as_ref().unwrap_or(self.context.adapter.capabilities())
     }
 
-    pub(crate) fn steering(&self) -> &Steering {
-        &self.steering
+    pub(crate) fn overrides(&self) -> &Overrides {
+        &self.overrides
     }
 
-    /// Another handle on this device, with this one's steering as `change` leaves it.
-    pub fn steered(&self, change: impl FnOnce(&mut Steering)) -> Self {
-        let mut steering = Steering::clone(&self.steering);
-        change(&mut steering);
-        Self { context: Arc::clone(&self.context), steering: Arc::new(steering) }
+    /// Another handle on this device, with this one's overrides as `change` leaves it.
+    pub fn with_overrides(&self, change: impl FnOnce(&mut Overrides)) -> Self {
+        let mut overrides = Overrides::clone(&self.overrides);
+        change(&mut overrides);
+        Self { context: Arc::clone(&self.context), overrides: Arc::new(overrides) }
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -167,14 +167,14 @@ impl Gpu {
             let (what, limit) = ("a tensor".to_owned(), "the device's largest buffer (max_buffer_size) in bytes");
             return Err(Error::LimitExceeded { what, requested: bytes.into(), limit, permitted: largest });
         }
-        let is_placeholder = self.steering.is_dry() || self.steering.executor.is_some();
+        let is_placeholder = self.overrides.is_dry() || self.overrides.executor.is_some();
         let size = if is_placeholder { size_class(0) } else { size_class(bytes).min(largest) };
         let memory = self.with_memory(|| pool.take(device, size))?;
         let buffer = Buffer::new(memory, bytes, Some(Arc::clone(pool)));
-        if let Some(executor) = self.steering.executor.as_ref().filter(|_| !self.steering.is_dry()) {
+        if let Some(executor) = self.overrides.executor.as_ref().filter(|_| !self.overrides.is_dry()) {
             executor.allocate(buffer.contents().number(), bytes);
         }
-        if self.steering.poison && !self.steering.is_dry() {
+        if self.overrides.poison && !self.overrides.is_dry() {
             self.upload(&buffer, &vec![0xff; bytes as usize])?;
         }
         Ok(buffer)
@@ -238,7 +238,7 @@ impl Gpu {
 
     /// Blocks until `backlog` has ended. A browser's thread cannot.
     fn wait_for(&self, backlog: Option<(Submission, Signal)>) -> Result<()> {
-        match backlog.filter(|_| !self.steering.never_waits) {
+        match backlog.filter(|_| !self.overrides.never_waits) {
             #[cfg(not(target_arch = "wasm32"))]
             Some((submission, done)) => pollster::block_on(self.context.watch.wait(submission, &done)),
             _ => Ok(()),

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::DType;
+use crate::DType;
 
 /// A Rust type that matches a [`DType`]: `f32`, [`f16`](half::f16), [`bf16`], `u32`, `i32` or `bool`.
 pub trait Element: sealed::Sealed + bytemuck::NoUninit + Send + Sync {

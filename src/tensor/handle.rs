@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::{DType, Element, Layout};
+use super::{Element, Layout};
 use crate::runtime::Buffer;
-use crate::{Error, Gpu, Result};
+use crate::{DType, Error, Gpu, Result};
 
 /// The poisoned elements on each side of an output under test: a whole number of blocks of any format.
 const GUARD_ELEMENTS: usize = 256;
@@ -108,7 +108,7 @@ impl Tensor {
 
     /// A tensor with undefined contents, for `operation` to fill.
     pub(crate) fn output(operation: &'static str, gpu: &Gpu, shape: &[usize], dtype: DType) -> Result<Self> {
-        let guard = if gpu.steering().poison { GUARD_ELEMENTS } else { 0 };
+        let guard = if gpu.overrides().poison { GUARD_ELEMENTS } else { 0 };
         Self::allocate(gpu, dtype, Self::checked_layout(operation, shape, dtype)?, guard)
     }
 
@@ -126,7 +126,7 @@ impl Tensor {
     }
 
     /// The same tensor under `gpu`, another handle on its device.
-    pub(crate) fn steered_by(&self, gpu: &Gpu) -> Self {
+    pub(crate) fn through(&self, gpu: &Gpu) -> Self {
         Self { gpu: gpu.clone(), ..self.clone() }
     }
 

@@ -1,7 +1,7 @@
 //! Between tensors and wgpu's buffers, with no copy.
 
-use super::{DType, Tensor};
-use crate::{Error, Gpu, Result};
+use super::{Tensor};
+use crate::{DType, Error, Gpu, Result};
 
 impl Tensor {
     /// A row-major tensor over the start of the caller's `buffer`, which needs `BufferUsages::STORAGE`. Nothing is

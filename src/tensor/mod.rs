@@ -1,13 +1,11 @@
-//! Tensors: dtypes, layouts and the views between them. What computes on tensors is in `ops`.
+//! Tensors: layouts and the views between them. What computes on tensors is in `ops`.
 
-mod dtype;
 mod element;
 mod handle;
 mod interop;
 mod layout;
 mod views;
 
-pub use dtype::DType;
 pub use element::Element;
 pub use handle::Tensor;
 pub use layout::{Dims, Layout, MAX_RANK, broadcast_shapes};

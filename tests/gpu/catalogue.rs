@@ -38,7 +38,7 @@ fn every_variant_survives_a_cut_grid() {
         if is_cheap && grids().filter(|dispatch| cut.insert((dispatch.kernel.name(), run.trace.chosen()))).count() > 0 {
             let mut capabilities = run.gpu.capabilities().clone();
             capabilities.max_groups = fewest_groups / 2;
-            assert_matches_twin(&run.gpu.steered(|steering| steering.capabilities = Some(capabilities)), &check.case);
+            assert_matches_twin(&run.gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)), &check.case);
         }
     }
     assert!(!cut.is_empty(), "no selected case has more than one workgroup");
@@ -66,7 +66,7 @@ fn rows_near_the_end_of_the_registers_match_their_twins() {
 #[test]
 fn work_that_never_ran_fails_its_check() {
     for check in selected(true) {
-        let idle = check.run.unwrap().gpu.steered(|steering| steering.skip_dispatches = true);
+        let idle = check.run.unwrap().gpu.with_overrides(|overrides| overrides.skip_dispatches = true);
         assert!(matches!(check.case.verify(&idle), Err(Error::WrongResult { .. })), "{}", check.case.name);
     }
 }

@@ -125,7 +125,7 @@ fn a_scalar_is_not_rounded_to_the_tensors_dtype() {
 
 #[test]
 fn more_workgroups_than_a_grid_holds_all_run() {
-    let one_quad_each = gpu().steered(|steering| steering.variant = Some("map-128x1"));
+    let one_quad_each = gpu().with_overrides(|overrides| overrides.variant = Some("map-128x1"));
     let zeros = Tensor::zeros(&one_quad_each, &[65_535 * 512 + 1], F8E4M3).unwrap();
     let one = 0x38;
     assert!(zeros.add_scalar(1.0).unwrap().to_bytes().unwrap().iter().all(|&byte| byte == one));

@@ -151,7 +151,7 @@ fn a_failed_batch_spoils_what_depends_on_it_and_nothing_else() -> Result<()> {
     let mut capabilities = gpu.capabilities().clone();
     (capabilities.max_binding_bytes, capabilities.binding_alignment) = (1024, 16);
     let misaligned =
-        counting(&gpu.steered(|steering| steering.capabilities = Some(capabilities)), &[512]).narrow(0, 4, 4)?;
+        counting(&gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)), &[512]).narrow(0, 4, 4)?;
     let (sound, target) = (counting(&gpu, &[4]), counting(&gpu, &[4]));
     gpu.flush()?;
 

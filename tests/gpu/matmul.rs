@@ -99,7 +99,7 @@ fn norms_and_gates_match_their_twins() {
 
 #[test]
 fn a_norm_and_a_gate_on_one_row_are_one_dispatch() {
-    let nvidia = gpu().steered(|steering| steering.capabilities = Some(with_matrix_units()));
+    let nvidia = gpu().with_overrides(|overrides| overrides.capabilities = Some(with_matrix_units()));
     for (sizes, dtype) in
         [([1, 1536, 576], DType::BF16), ([1, 2048, 2048], DType::F16), ([1, 14_336, 4096], DType::Q4K)]
     {
@@ -182,7 +182,7 @@ fn a_long_depth_is_split_at_the_highest_rank_too() {
 
 #[test]
 fn f32_keeps_its_precision_unless_the_caller_gives_it_up() {
-    let nvidia = gpu().steered(|steering| steering.capabilities = Some(with_matrix_units()));
+    let nvidia = gpu().with_overrides(|overrides| overrides.capabilities = Some(with_matrix_units()));
     let chosen = |product: Product| product.case().trace(&nvidia).unwrap().chosen()[0];
     let sizes = [2048, 2048, 2048];
     assert_eq!(chosen(Product::plain(&[], &sizes, DType::F32)), "matmul-tiled-128");
@@ -208,7 +208,7 @@ fn with_matrix_units() -> Capabilities {
 
 #[test]
 fn a_thousand_shapes_need_at_most_thirty_pipelines() {
-    let nvidia = gpu().steered(|steering| steering.capabilities = Some(with_matrix_units()));
+    let nvidia = gpu().with_overrides(|overrides| overrides.capabilities = Some(with_matrix_units()));
     for (gpu, dtype) in [gpu(), &nvidia].into_iter().flat_map(|gpu| [(gpu, DType::F32), (gpu, DType::F16)]) {
         let mut random = fastrand::Rng::with_seed(1);
         let mut kernels = HashSet::new();

@@ -20,7 +20,7 @@ fn each_kernel_gets_its_calls_cost_and_roof_by_either_clock() {
         capabilities.timestamps &= timestamps;
         // A grid that is cut into pieces is still one call.
         capabilities.max_groups = 4;
-        let gpu = gpu.steered(|steering| steering.capabilities = Some(capabilities));
+        let gpu = gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities));
         let x = Tensor::from_slice(&gpu, &[256, 256], &[1.0f32; 256 * 256]).unwrap();
         x.sub(&x).unwrap();
 

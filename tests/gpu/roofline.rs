@@ -15,7 +15,7 @@ fn own_gpu(lower: impl FnOnce(&mut Capabilities)) -> Gpu {
     let gpu = Gpu::new().unwrap();
     let mut capabilities = gpu.capabilities().clone();
     lower(&mut capabilities);
-    gpu.steered(|steering| steering.capabilities = Some(capabilities))
+    gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities))
 }
 
 fn quick<'a>(gpu: &Gpu, probes: &[Probe]) -> Survey<'a> {
@@ -79,7 +79,7 @@ fn the_probes_reach_every_shader_of_theirs() {
 
 #[test]
 fn work_that_never_ran_gives_no_figure() {
-    let gpu = own_gpu(|_| {}).steered(|steering| steering.skip_dispatches = true);
+    let gpu = own_gpu(|_| {}).with_overrides(|overrides| overrides.skip_dispatches = true);
     // A transfer needs no dispatch.
     let probes: Vec<_> = every_probe().into_iter().filter(|&probe| probe != Probe::Transfer).collect();
     let report = quick(&gpu, &probes).cases(["add:64x64"]).run().unwrap();

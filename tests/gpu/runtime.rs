@@ -114,7 +114,7 @@ fn small_operations_share_submissions_and_one_pipeline() {
     for (family, in_a_submission) in [(Family::Unknown, 64..=128), (Family::Software, 768..=4096)] {
         let gpu = Gpu::new().unwrap();
         let capabilities = Capabilities { family, ..gpu.capabilities().clone() };
-        let gpu = gpu.steered(|steering| steering.capabilities = Some(capabilities));
+        let gpu = gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities));
         let one = Tensor::from_slice(&gpu, &[1], &[1.0f32]).unwrap();
         let sum = (1..10_000).try_fold(one.clone(), |sum, _| sum.add(&one)).unwrap();
         assert_eq!(values(&sum), [10_000.0]);
@@ -130,7 +130,7 @@ fn one_long_operation_keeps_few_submissions_in_flight() {
     let mut capabilities = gpu.capabilities().clone();
     // A GPU's plan has thousands of workgroups here, and each becomes a dispatch.
     (capabilities.family, capabilities.max_groups) = (Family::Unknown, 1);
-    let x = counting(&gpu.steered(|steering| steering.capabilities = Some(capabilities)), &[1 << 22]);
+    let x = counting(&gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)), &[1 << 22]);
     let before = gpu.statistics();
     let doubled = x.add(&x).unwrap();
     let after = gpu.statistics();
@@ -216,7 +216,7 @@ fn the_wall_clock_stands_in_for_timestamps() {
 
 #[test]
 fn work_that_never_ran_has_no_speed() {
-    let idle = gpu().steered(|steering| steering.skip_dispatches = true);
+    let idle = gpu().with_overrides(|overrides| overrides.skip_dispatches = true);
     let outcome = pollster::block_on(bench(&idle, &catalogue::parse("add:64x64").unwrap(), Effort::RANK));
     assert!(matches!(outcome, Err(Error::WrongResult { .. })), "{outcome:?}");
 }

@@ -24,7 +24,7 @@ pub fn gpu() -> &'static Gpu {
 pub fn gpu_with(lower: impl FnOnce(&mut Capabilities)) -> Gpu {
     let mut capabilities = gpu().capabilities().clone();
     lower(&mut capabilities);
-    gpu().steered(|steering| steering.capabilities = Some(capabilities))
+    gpu().with_overrides(|overrides| overrides.capabilities = Some(capabilities))
 }
 
 /// Settings for a property test that draws the same `cases` on every run.

@@ -75,7 +75,7 @@ fn a_spent_budget_still_tries_the_default_and_a_folder_that_cannot_be_made_is_pa
 #[test]
 fn a_variant_whose_result_is_wrong_never_wins() {
     let folder = tempfile::tempdir().unwrap();
-    let idle = open(folder.path(), Tuning::Saved).steered(|steering| steering.skip_dispatches = true);
+    let idle = open(folder.path(), Tuning::Saved).with_overrides(|overrides| overrides.skip_dispatches = true);
     assert!(matches!(Tuner::new(&idle).case(CASE).run(), Err(Error::WrongResult { .. })));
     assert!(!idle.tuning_file().unwrap().exists());
 }

@@ -63,7 +63,7 @@ async fn a_built_in_kernel_that_does_not_compile_is_an_error_on_read(gpu: &Gpu) 
     // Plans for features that this device lacks, so that the browser rejects the kernel.
     let mut claimed = gpu.capabilities().clone();
     (claimed.subgroups, claimed.max_workgroup_size) = (Some((8, 8)), 1024);
-    let misled = gpu.steered(|steering| steering.capabilities = Some(claimed));
+    let misled = gpu.with_overrides(|overrides| overrides.capabilities = Some(claimed));
     let sum = Tensor::zeros(&misled, &[4, 4096], DType::F32)?.sum(&[1])?.to_vec_async::<f32>().await;
     require(matches!(sum, Err(Error::Device { .. })), "a read after a failed compile should fail", sum)
 }

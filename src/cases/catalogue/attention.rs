@@ -1,6 +1,6 @@
 //! Cases for attention.
 
-use super::Family;
+use super::Recipe;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::Array;
 use crate::reference::attention::{self as twin, Options};
@@ -8,14 +8,14 @@ use crate::{Attention, DType, Result, Tensor};
 
 const SIZES: &[&str] = &["HEADS", "QUERIES", "KEYS", "HEAD_SIZE"];
 
-pub(super) const FAMILIES: &[Family] = &[
-    Family {
+pub(super) const RECIPES: &[Recipe] = &[
+    Recipe {
         operation: "attention",
         sizes: SIZES,
         usual: &["8x1x4096x64"],
         build: |sizes, dtype| one_batch(sizes, dtype).case(),
     },
-    Family {
+    Recipe {
         operation: "causal",
         sizes: SIZES,
         usual: &["8x512x512x64", "8x512x512x64:f16"],

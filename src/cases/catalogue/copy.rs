@@ -1,10 +1,10 @@
 //! Cases for copies and casts.
 
-use super::Family;
+use super::Recipe;
 use crate::DType;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 
-pub(super) const FAMILIES: &[Family] = &[Family {
+pub(super) const RECIPES: &[Recipe] = &[Recipe {
     operation: "cast",
     sizes: &["ROWS", "COLUMNS"],
     usual: &[],

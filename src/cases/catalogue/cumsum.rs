@@ -1,12 +1,12 @@
 //! Cases for running sums.
 
-use super::Family;
+use super::Recipe;
 use super::reduce::wrapped;
 use crate::DType;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::reduce as twin;
 
-pub(super) const FAMILIES: &[Family] = &[Family {
+pub(super) const RECIPES: &[Recipe] = &[Recipe {
     operation: "cumsum",
     sizes: &["ROWS", "COLUMNS"],
     usual: &["16x4096"],

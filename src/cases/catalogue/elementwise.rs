@@ -1,24 +1,24 @@
 //! Cases for the elementwise operations.
 
-use super::Family;
+use super::Recipe;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::elementwise as twin;
 use crate::{Activation, DType, Result, Tensor};
 
-pub(super) const FAMILIES: &[Family] = &[
-    Family {
+pub(super) const RECIPES: &[Recipe] = &[
+    Recipe {
         operation: "add",
         sizes: &["ROWS", "COLUMNS"],
         usual: &["4096x4096"],
         build: |sizes, dtype| binary(&ARITHMETIC[0], Input::random(sizes, dtype), Input::random(sizes, dtype)),
     },
-    Family {
+    Recipe {
         operation: "exp",
         sizes: &["ROWS", "COLUMNS"],
         usual: &[],
         build: |sizes, dtype| unary(&FLOAT_FUNCTIONS[0], Input::random(sizes, dtype)),
     },
-    Family {
+    Recipe {
         operation: "swiglu",
         sizes: &["ROWS", "COLUMNS"],
         usual: &[],

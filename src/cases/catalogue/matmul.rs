@@ -1,30 +1,30 @@
 //! Cases for matmul.
 
-use super::Family;
+use super::Recipe;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::matmul::{Options, matmul};
 use crate::{Activation, DType, Matmul, Precision, Tensor};
 
-pub(super) const FAMILIES: &[Family] = &[
-    Family {
+pub(super) const RECIPES: &[Recipe] = &[
+    Recipe {
         operation: "matmul",
         sizes: &["M", "N", "K"],
         usual: &["1024x1024x1024", "1000x1001x999", "1024x1024x1024:f16"],
         build: |sizes, dtype| Product::plain(&[], sizes, dtype).case(),
     },
-    Family {
+    Recipe {
         operation: "linear",
         sizes: &["M", "N", "K"],
         usual: &["512x1536x576", "1x4096x4096", "1x4096x4096:f16", "1x4096x4096:q4_0", "16x4096x4096:q4_0"],
         build: |sizes, dtype| Product::linear(sizes, dtype).case(),
     },
-    Family {
+    Recipe {
         operation: "mixed",
         sizes: &["M", "N", "K"],
         usual: &["512x1536x576:q4_0"],
         build: |sizes, dtype| Product { precision: Precision::Mixed, ..Product::linear(sizes, dtype) }.case(),
     },
-    Family {
+    Recipe {
         operation: "batched",
         sizes: &["BATCHES", "M", "N", "K"],
         usual: &["4096x8x8x8"],

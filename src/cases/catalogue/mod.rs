@@ -18,25 +18,25 @@ use crate::{DType, Error, Result};
 /// What one module of the catalogue offers.
 struct Section {
     checks: fn() -> Vec<Case>,
-    families: &'static [Family],
+    recipes: &'static [Recipe],
 }
 
 const SECTIONS: &[Section] = &[
-    Section { checks: attention::checks, families: attention::FAMILIES },
-    Section { checks: matmul::checks, families: matmul::FAMILIES },
-    Section { checks: runtime::checks, families: &[] },
-    Section { checks: copy::checks, families: copy::FAMILIES },
-    Section { checks: elementwise::checks, families: elementwise::FAMILIES },
-    Section { checks: reduce::checks, families: reduce::FAMILIES },
-    Section { checks: normalize::checks, families: normalize::FAMILIES },
-    Section { checks: cumsum::checks, families: cumsum::FAMILIES },
-    Section { checks: topk::checks, families: topk::FAMILIES },
-    Section { checks: rearrange::checks, families: rearrange::FAMILIES },
-    Section { checks: rope::checks, families: rope::FAMILIES },
+    Section { checks: attention::checks, recipes: attention::RECIPES },
+    Section { checks: matmul::checks, recipes: matmul::RECIPES },
+    Section { checks: runtime::checks, recipes: &[] },
+    Section { checks: copy::checks, recipes: copy::RECIPES },
+    Section { checks: elementwise::checks, recipes: elementwise::RECIPES },
+    Section { checks: reduce::checks, recipes: reduce::RECIPES },
+    Section { checks: normalize::checks, recipes: normalize::RECIPES },
+    Section { checks: cumsum::checks, recipes: cumsum::RECIPES },
+    Section { checks: topk::checks, recipes: topk::RECIPES },
+    Section { checks: rearrange::checks, recipes: rearrange::RECIPES },
+    Section { checks: rope::checks, recipes: rope::RECIPES },
 ];
 
-/// Cases that differ only in size and dtype, named as `operation:sizes[:dtype]`.
-pub struct Family {
+/// Builds a case of any size and dtype, which is named as `operation:sizes[:dtype]`.
+pub struct Recipe {
     pub operation: &'static str,
     /// What each size means.
     pub sizes: &'static [&'static str],
@@ -51,13 +51,13 @@ pub fn checks() -> Vec<Case> {
     SECTIONS.iter().flat_map(|section| (section.checks)()).collect()
 }
 
-pub fn families() -> impl Iterator<Item = &'static Family> {
-    SECTIONS.iter().flat_map(|section| section.families)
+pub fn recipes() -> impl Iterator<Item = &'static Recipe> {
+    SECTIONS.iter().flat_map(|section| section.recipes)
 }
 
 /// The names of the cases that are timed when none is asked for.
 pub fn usual() -> impl Iterator<Item = String> {
-    families().flat_map(|family| family.usual.iter().map(|rest| format!("{}:{rest}", family.operation)))
+    recipes().flat_map(|recipe| recipe.usual.iter().map(|rest| format!("{}:{rest}", recipe.operation)))
 }
 
 /// The case that `name` stands for, such as `matmul:1024x1024x1024` or `linear:1x4096x4096:q4_0`.
@@ -66,19 +66,19 @@ pub fn parse(name: &str) -> Result<Case> {
     let typed = name.trim().to_lowercase();
     let mut parts = typed.splitn(3, ':');
     let operation = parts.next().unwrap_or_default();
-    let family = families().find(|family| family.operation == operation).ok_or_else(|| {
-        let operations: Vec<_> = families().map(|family| family.operation).collect();
+    let recipe = recipes().find(|recipe| recipe.operation == operation).ok_or_else(|| {
+        let operations: Vec<_> = recipes().map(|recipe| recipe.operation).collect();
         refuse(format!("operation:sizes[:dtype], where the operation is one of {}", operations.join(", ")))
     })?;
     let sizes = parts.next().unwrap_or_default().split(['x', '×', '*']).map(|size| size.trim().parse().ok());
     let sizes = (sizes.collect::<Option<Vec<usize>>>())
-        .filter(|sizes| sizes.len() == family.sizes.len() && !sizes.contains(&0))
-        .ok_or_else(|| refuse(format!("{operation}:{}[:dtype], with sizes above 0", family.sizes.join("x"))))?;
+        .filter(|sizes| sizes.len() == recipe.sizes.len() && !sizes.contains(&0))
+        .ok_or_else(|| refuse(format!("{operation}:{}[:dtype], with sizes above 0", recipe.sizes.join("x"))))?;
     let dtype = parts.next().map_or(Ok(DType::F32), str::parse)?;
 
     let sizes_text = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
     let suffix = if dtype == DType::F32 { String::new() } else { format!(":{dtype}") };
-    Ok((family.build)(&sizes, dtype).named(format!("{operation}:{sizes_text}{suffix}")))
+    Ok((recipe.build)(&sizes, dtype).named(format!("{operation}:{sizes_text}{suffix}")))
 }
 
 #[cfg(test)]

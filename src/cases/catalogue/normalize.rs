@@ -1,6 +1,6 @@
 //! Cases for softmax and the norms.
 
-use super::Family;
+use super::Recipe;
 use crate::DType;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::{Array, reduce as twin};
@@ -8,26 +8,26 @@ use crate::reference::{Array, reduce as twin};
 const SIZES: &[&str] = &["ROWS", "COLUMNS"];
 const EPSILON: f32 = 1e-5;
 
-pub(super) const FAMILIES: &[Family] = &[
-    Family {
+pub(super) const RECIPES: &[Recipe] = &[
+    Recipe {
         operation: "softmax",
         sizes: SIZES,
         usual: &["4096x1024"],
         build: |sizes, dtype| softmax(Input::random(sizes, dtype), 1),
     },
-    Family {
+    Recipe {
         operation: "log_softmax",
         sizes: SIZES,
         usual: &[],
         build: |sizes, dtype| log_softmax(Input::random(sizes, dtype), 1),
     },
-    Family {
+    Recipe {
         operation: "rms_norm",
         sizes: SIZES,
         usual: &[],
         build: |sizes, dtype| rms_norm(Input::random(sizes, dtype), Input::random(&sizes[1..], dtype)),
     },
-    Family {
+    Recipe {
         operation: "layer_norm",
         sizes: SIZES,
         usual: &[],

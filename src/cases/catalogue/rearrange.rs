@@ -1,19 +1,19 @@
 //! Cases for the operations that only move elements: gather, concatenation and tiled transposes.
 
-use super::Family;
+use super::Recipe;
 use super::copy::copy_into;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::rearrange as twin;
 use crate::{DType, Tensor};
 
-pub(super) const FAMILIES: &[Family] = &[
-    Family {
+pub(super) const RECIPES: &[Recipe] = &[
+    Recipe {
         operation: "transpose",
         sizes: &["ROWS", "COLUMNS"],
         usual: &["4096x4096"],
         build: |sizes, dtype| transpose(Input::random(sizes, dtype)),
     },
-    Family {
+    Recipe {
         operation: "gather",
         sizes: &["INDICES", "ROWS", "COLUMNS"],
         usual: &[],
@@ -21,7 +21,7 @@ pub(super) const FAMILIES: &[Family] = &[
             gather(Input::random(&sizes[1..], dtype), Input::uniform(&sizes[..1], DType::U32, 0.0, sizes[1] as f64))
         },
     },
-    Family {
+    Recipe {
         operation: "concat",
         sizes: &["ROWS", "COLUMNS"],
         usual: &[],

@@ -1,16 +1,16 @@
 //! Cases for the reductions.
 
-use super::Family;
+use super::Recipe;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::reduce as twin;
 use crate::{DType, Tensor};
 
 const SIZES: &[&str] = &["ROWS", "COLUMNS"];
 
-/// A family that reduces `$axes` of a random matrix.
-macro_rules! family {
+/// A recipe that reduces `$axes` of a random matrix.
+macro_rules! recipe {
     ($name:literal, $reduction:expr, $axes:expr, $usual:expr) => {
-        Family {
+        Recipe {
             operation: $name,
             sizes: SIZES,
             usual: $usual,
@@ -19,17 +19,17 @@ macro_rules! family {
     };
 }
 
-pub(super) const FAMILIES: &[Family] = &[
-    family!("sum", Reduction::Sum, &[0, 1], &["4096x4096"]),
-    family!("row_sum", Reduction::Sum, &[1], &[]),
-    family!("column_sum", Reduction::Sum, &[0], &[]),
-    family!("mean", Reduction::Mean, &[1], &[]),
-    family!("variance", Reduction::Variance(0), &[1], &[]),
-    family!("l2_norm", Reduction::L2Norm, &[1], &[]),
-    family!("max", Reduction::Max, &[1], &[]),
-    family!("min", Reduction::Min, &[1], &[]),
-    family!("argmax", Reduction::Argmax, &[1], &[]),
-    family!("argmin", Reduction::Argmin, &[1], &[]),
+pub(super) const RECIPES: &[Recipe] = &[
+    recipe!("sum", Reduction::Sum, &[0, 1], &["4096x4096"]),
+    recipe!("row_sum", Reduction::Sum, &[1], &[]),
+    recipe!("column_sum", Reduction::Sum, &[0], &[]),
+    recipe!("mean", Reduction::Mean, &[1], &[]),
+    recipe!("variance", Reduction::Variance(0), &[1], &[]),
+    recipe!("l2_norm", Reduction::L2Norm, &[1], &[]),
+    recipe!("max", Reduction::Max, &[1], &[]),
+    recipe!("min", Reduction::Min, &[1], &[]),
+    recipe!("argmax", Reduction::Argmax, &[1], &[]),
+    recipe!("argmin", Reduction::Argmin, &[1], &[]),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 //! Cases for rotary embedding.
 
-use super::Family;
+use super::Recipe;
 use crate::cases::{Arrangement, Case, Input};
 use crate::reference::{Array, rope as twin};
 use crate::{DType, KvCache, RopeLayout, Tensor};
 
-pub(super) const FAMILIES: &[Family] = &[Family {
+pub(super) const RECIPES: &[Recipe] = &[Recipe {
     operation: "rope",
     sizes: &["HEADS", "TOKENS", "HEAD_SIZE"],
     usual: &[],

@@ -1,11 +1,11 @@
 //! Cases for top-k.
 
-use super::Family;
+use super::Recipe;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::reduce as twin;
 use crate::{DType, Tensor};
 
-pub(super) const FAMILIES: &[Family] = &[Family {
+pub(super) const RECIPES: &[Recipe] = &[Recipe {
     operation: "topk",
     sizes: &["ROWS", "COLUMNS", "K"],
     usual: &[],

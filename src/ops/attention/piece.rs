@@ -1,6 +1,6 @@
 //! A call's operands on one set of axes, so that cutting an axis cuts them all alike.
 
-use crate::ops::plan::{Cut, Operand};
+use crate::plan::{Cut, Operand};
 
 pub const BATCH: usize = 0;
 pub const KV_HEAD: usize = 1;

@@ -4,10 +4,10 @@ use super::band::Band;
 use super::piece::{BATCH, COLUMN, GROUP, KEY, KV_HEAD, Piece, QUERY};
 use super::variants::{DECODING_ROWS, Sizes, Tiling};
 use crate::ops::copy;
-use crate::ops::plan::{Cut, Operand, Planner, Step};
-use crate::runtime::{Capabilities, Cost};
+use crate::plan::{Cut, Operand, Planner, Step};
+use crate::runtime::{Capabilities};
 use crate::tensor::Dims;
-use crate::{DType, Error, Result};
+use crate::{Cost, DType, Error, Result};
 
 const MERGE_WORKGROUP: usize = 64;
 

@@ -1,7 +1,7 @@
 //! The attention kernels, their tile sizes, and the choice among them.
 
 use crate::DType;
-use crate::ops::plan::{Planner, SOFTWARE_LANES, Variant};
+use crate::plan::{Planner, SOFTWARE_LANES, Variant};
 use crate::runtime::{Capabilities, Class, Family};
 
 /// Up to this many rows on a KV head, a call is taken for a step of decoding, whose keys grow from call to call. So
@@ -96,7 +96,7 @@ impl Tiling {
         let operation = if sizes.causal { "causal" } else { "attention" };
         let keys = if sizes.rows <= DECODING_ROWS { DECODING_KEYS } else { sizes.keys.max(1) };
         let class_sizes = [sizes.kv_heads, sizes.rows, keys, sizes.head.max(sizes.value)];
-        let class = Class::new(operation, &class_sizes, sizes.dtypes[1].name());
+        let class = Class::new(operation, &class_sizes, &[sizes.dtypes[1]]);
         let usable = |kernel: &Kernel| kernel.fit(sizes, capabilities).is_some();
         let kernel = planner.choose(class, VARIANTS, usable, defaults(sizes, capabilities));
         kernel.fit(sizes, capabilities).expect("only a usable variant is chosen")

@@ -3,7 +3,7 @@
 use super::transpose::Transpose;
 use crate::Result;
 use crate::ops::elementwise::{self, Function};
-use crate::ops::plan::{Operand, Planner};
+use crate::plan::{Operand, Planner};
 
 /// Plans `out = source`, for operands of one shape and any dtypes.
 pub fn plan(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Planning the encoding of a block format.
 
-use crate::ops::plan::{Operand, Planner};
+use crate::plan::{Operand, Planner};
 use crate::{DType, Result};
 
 /// The block formats that shaders/copy/quantize.wgsl encodes.

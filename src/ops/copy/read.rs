@@ -32,7 +32,7 @@ impl Tensor {
     async fn read<T>(&self, append: fn(&mut Vec<T>, &[u8])) -> Result<Vec<T>> {
         self.check_blocks_last("to_bytes")?;
         // The wait for the result is back-pressure enough, and that one does not block the thread.
-        let unblocked = || self.steered_by(&self.gpu().steered(|steering| steering.never_waits = true));
+        let unblocked = || self.through(&self.gpu().with_overrides(|overrides| overrides.never_waits = true));
         let as_is = self.is_contiguous() && self.buffer().is_copy_source();
         let dense = if as_is { self.clone() } else { unblocked().copy()? };
         let (start, bytes) = (self.dtype().bytes_for(dense.layout().offset), self.dtype().bytes_for(self.len()));

@@ -1,7 +1,7 @@
 //! Planning a copy between tensors that are stored along different axes, tile by tile.
 
 use crate::Result;
-use crate::ops::plan::{Operand, Planner, Variant, merge_axes};
+use crate::plan::{Operand, Planner, Variant, merge_axes};
 use crate::runtime::Class;
 use crate::tensor::Dims;
 
@@ -71,7 +71,7 @@ impl Transpose {
     fn choose(&self, planner: &mut Planner<'_>) -> Settings {
         let (out, capabilities) = (&self.0[1], planner.capabilities);
         let columns = out.shape[out.rank() - 1];
-        let class = Class::new("transpose", &[columns, out.len() / columns], out.float_of_same_width().name());
+        let class = Class::new("transpose", &[columns, out.len() / columns], &[out.float_of_same_width()]);
         let usable = |&Settings { tile, workgroup, staged }: &Settings| {
             capabilities.suits_workgroup(workgroup)
                 && (!staged || 4 * tile * (tile + 1) <= capabilities.max_workgroup_bytes as usize)

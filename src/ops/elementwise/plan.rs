@@ -1,7 +1,7 @@
 //! Planning an elementwise function over any views.
 
 use crate::Result;
-use crate::ops::plan::{Operand, Planner, Variant, merge_axes};
+use crate::plan::{Operand, Planner, Variant, merge_axes};
 use crate::runtime::Class;
 
 /// From this length, a row that does not end on a quad is worth a second dispatch for its last elements.
@@ -66,7 +66,7 @@ fn choose(planner: &mut Planner<'_>, out: &Operand) -> Settings {
     }
     let capabilities = planner.capabilities;
     // Every function waits on memory, so a sum of as many bytes stands for them all.
-    let class = Class::new("add", &[1, out.len()], out.float_of_same_width().name());
+    let class = Class::new("add", &[1, out.len()], &[out.float_of_same_width()]);
     let default = if capabilities.is_software() { "map-8x128" } else { "map-128x1" };
     let usable = |settings: &Settings| capabilities.suits_workgroup(settings.workgroup);
     *planner.choose(class, VARIANTS, usable, &[default, "map-64x4"])

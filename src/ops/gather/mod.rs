@@ -3,9 +3,8 @@
 mod plan;
 
 use super::call::Call;
-use crate::runtime::Cost;
 use crate::tensor::{Dims, Layout};
-use crate::{DType, Error, Result, Tensor};
+use crate::{Cost, DType, Error, Result, Tensor};
 
 /// The most rows in a table. A negative `I32` then reads as an index beyond them.
 const MAX_ROWS: usize = i32::MAX as usize;

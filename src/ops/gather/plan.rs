@@ -1,7 +1,7 @@
 //! Planning a gather from a table of any size.
 
 use crate::Result;
-use crate::ops::plan::{Operand, Planner};
+use crate::plan::{Operand, Planner};
 
 const WORKGROUP: usize = 64;
 

@@ -3,7 +3,7 @@
 use super::product::Product;
 use crate::Result;
 use crate::ops::copy;
-use crate::ops::plan::{Operand, Planner};
+use crate::plan::{Operand, Planner};
 
 /// The fewest rows and columns for which a software adapter aligns its operands, and the most elements that it copies.
 const ALIGN_FROM: usize = 256;

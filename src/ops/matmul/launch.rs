@@ -3,7 +3,7 @@
 use super::product::Product;
 use super::run::Run;
 use super::variants::{Block, QUADS_WORKGROUP, Tiling};
-use crate::ops::plan::{Operand, Planner, Step};
+use crate::plan::{Operand, Planner, Step};
 use crate::{DType, Result};
 
 pub fn product(planner: &mut Planner<'_>, tiling: Tiling, product: &Product) -> Result<()> {

@@ -5,7 +5,7 @@ use super::product::Product;
 use super::variants;
 use crate::ops::elementwise::{self, Function};
 use crate::ops::normalize::Normalization;
-use crate::ops::plan::{Operand, Planner};
+use crate::plan::{Operand, Planner};
 use crate::{DType, Result};
 
 /// A step of decoding is one row, and is bound by its number of dispatches, so it gets one kernel for it all.

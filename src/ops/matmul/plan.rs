@@ -6,7 +6,7 @@ use super::aligning::{aligned, repays_aligning};
 use super::product::Product;
 use super::variants::{self, Tiling};
 use super::{launch, layer};
-use crate::ops::plan::{Cut, Operand, Planner};
+use crate::plan::{Cut, Operand, Planner};
 use crate::runtime::Capabilities;
 use crate::tensor::{Dims, Layout, MAX_RANK};
 use crate::{DType, Error, Result};

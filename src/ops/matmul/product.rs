@@ -1,7 +1,7 @@
 //! A product as the planner sees it, and the rewrites that leave its meaning alone.
 
 use super::Precision;
-use crate::ops::plan::{Operand, merge_axes};
+use crate::plan::{Operand, merge_axes};
 use crate::tensor::Layout;
 use crate::{Activation, DType};
 

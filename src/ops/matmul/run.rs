@@ -2,7 +2,7 @@
 
 use super::product::Product;
 use crate::DType;
-use crate::ops::plan::SOFTWARE_LANES;
+use crate::plan::SOFTWARE_LANES;
 
 const WORD_BYTES: u64 = 8;
 

@@ -3,7 +3,7 @@
 use super::product::{FEW_ROWS, Product};
 use super::run::Run;
 use crate::DType;
-use crate::ops::plan::{Planner, SOFTWARE_LANES, Variant};
+use crate::plan::{Planner, SOFTWARE_LANES, Variant};
 use crate::runtime::{Capabilities, Class, Family};
 
 /// A block of outputs.
@@ -187,11 +187,11 @@ fn class(product: &Product) -> Class {
         along_depth if product.may_use_f16() && product.rows() > 4 && (along_depth || a != b || b == DType::F32) => {
             "mixed"
         }
-        _ if product.batches() > 1 && !b.is_block() => return Class::new("batched", &sizes, b.name()),
+        _ if product.batches() > 1 && !b.is_block() => return Class::new("batched", &sizes, &[b]),
         true => "linear",
         false => "matmul",
     };
-    Class::new(operation, &sizes[1..], b.name())
+    Class::new(operation, &sizes[1..], &[b])
 }
 
 /// The variants to prefer, best first. Those that do not suit the product are passed over.

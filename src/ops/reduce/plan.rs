@@ -1,8 +1,8 @@
 //! Planning a reduction: one dispatch where that fills the device, and else a tree of partial states.
 
 use super::Statistic;
-use crate::ops::plan::{Operand, Planner, merge_axes};
-use crate::ops::rows::{RowLayout, Team, Teams, narrowed, starts_on_quads};
+use crate::plan::{Operand, Planner, merge_axes};
+use crate::plan::rows::{RowLayout, Team, Teams, narrowed, starts_on_quads};
 use crate::tensor::{Dims, Layout};
 use crate::{DType, Result};
 

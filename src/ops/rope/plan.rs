@@ -3,7 +3,7 @@
 use super::RopeLayout;
 use crate::Result;
 use crate::ops::copy;
-use crate::ops::plan::{Operand, Planner};
+use crate::plan::{Operand, Planner};
 use crate::tensor::Dims;
 
 pub const FLOPS_PER_PAIR: f64 = 6.0;

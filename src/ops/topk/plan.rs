@@ -1,8 +1,8 @@
 //! Planning a top-k as a tournament: each segment of a row passes its k best on, until one segment is left.
 
 use crate::ops::copy;
-use crate::ops::plan::{Cut, Operand, Planner, Variant};
-use crate::ops::rows::{RowLayout, as_rows, narrowed};
+use crate::plan::{Cut, Operand, Planner, Variant};
+use crate::plan::rows::{RowLayout, as_rows, narrowed};
 use crate::runtime::Class;
 use crate::tensor::Layout;
 use crate::{DType, Result};
@@ -23,7 +23,7 @@ const VARIANTS: &[Variant<usize>] = &[
 pub fn plan(planner: &mut Planner<'_>, x: &Operand, outputs: &[Operand; 2], axis: usize) -> Result<()> {
     let (capabilities, rows) = (planner.capabilities, as_rows([x, &outputs[0], &outputs[1]], axis));
     let k = rows[1].length();
-    let class = Class::new("topk", &[rows[0].row_count(), rows[0].length(), k], x.dtype.name());
+    let class = Class::new("topk", &[rows[0].row_count(), rows[0].length(), k], &[x.dtype]);
     let usable =
         |&size: &usize| size <= capabilities.max_workgroup_size as usize && (size > 8 || capabilities.is_software());
     let defaults: &[&str] = if capabilities.is_software() { &["topk-8"] } else { &["topk-256", "topk-64"] };

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::family::{Family, LLAMA, family};
+use super::architecture::{Architecture, LLAMA, architecture};
 use super::{Group, Layer, MAX_LAYERS, MAX_POSITIONS, MAX_WIDTH, Model, Routing, Weights, believable};
 use crate::DType;
 use crate::predict::Encoding;
@@ -43,7 +43,7 @@ impl Config {
     fn model(&self, name: Option<String>, mut notes: Vec<String>) -> Result<Model> {
         let model_type = &self.text("model_type").unwrap_or("llama").trim().to_lowercase();
         self.refuse_other_designs(model_type)?;
-        let family = family(model_type).unwrap_or_else(|| {
+        let architecture = architecture(model_type).unwrap_or_else(|| {
             notes.push(format!(
                 "The model type {model_type:?} is not known here, so its layers are counted as Llama's."
             ));
@@ -53,13 +53,13 @@ impl Config {
         let layers = self.required(&["num_hidden_layers", "n_layer", "num_layers"], MAX_LAYERS)?;
         let vocabulary = self.required(&["vocab_size"], MAX_WIDTH)?;
         let max_context = self.optional(&["max_position_embeddings", "n_positions"], MAX_POSITIONS)?;
-        let attention = self.attention(family, hidden)?;
-        let feed_forward = self.feed_forward(family, hidden, layers as u64)?;
+        let attention = self.attention(architecture, hidden)?;
+        let feed_forward = self.feed_forward(architecture, hidden, layers as u64)?;
 
-        let norm = if family.all_biases { 2.0 * hidden } else { hidden };
-        let body = layers * (attention.parameters + family.norms_per_layer * norm) + feed_forward.dense + norm;
-        let tied = self.flag("tie_word_embeddings")?.unwrap_or(family.tied);
-        let positions = max_context.filter(|_| family.learned_positions).unwrap_or(0.0);
+        let norm = if architecture.all_biases { 2.0 * hidden } else { hidden };
+        let body = layers * (attention.parameters + architecture.norms_per_layer * norm) + feed_forward.dense + norm;
+        let tied = self.flag("tie_word_embeddings")?.unwrap_or(architecture.tied);
+        let positions = max_context.filter(|_| architecture.learned_positions).unwrap_or(0.0);
         let lookup = hidden * (positions + if tied { 0.0 } else { vocabulary });
 
         let stored = self.text("torch_dtype").or(self.text("dtype")).and_then(|dtype| dtype.parse::<Encoding>().ok());
@@ -78,7 +78,7 @@ impl Config {
             },
             routing: feed_forward.routing,
             layers: self
-                .windows(family, layers as u64)?
+                .windows(architecture, layers as u64)?
                 .into_iter()
                 .map(|window| Layer { window, ..attention.layer })
                 .collect(),
@@ -107,7 +107,7 @@ impl Config {
         Ok(())
     }
 
-    fn attention(&self, family: Family, hidden: f64) -> Result<Attention> {
+    fn attention(&self, architecture: Architecture, hidden: f64) -> Result<Attention> {
         let heads = self.required(&["num_attention_heads", "n_head"], MAX_WIDTH)?;
         if let Some(rank) = self.optional(&["kv_lora_rank"], MAX_WIDTH)? {
             return self.latent_attention(hidden, heads, rank);
@@ -127,12 +127,12 @@ impl Config {
         };
         let (queries, cached_values) = (heads * head, 2.0 * kv_heads * head);
         let mut parameters = hidden * (2.0 * queries + cached_values);
-        if family.all_biases || self.flag("attention_bias")? == Some(true) {
+        if architecture.all_biases || self.flag("attention_bias")? == Some(true) {
             parameters += queries + cached_values + hidden;
-        } else if family.qkv_bias {
+        } else if architecture.qkv_bias {
             parameters += queries + cached_values;
         }
-        if family.head_norms {
+        if architecture.head_norms {
             parameters += 2.0 * head;
         }
         Ok(Attention {
@@ -159,12 +159,12 @@ impl Config {
         Ok(Attention { parameters, kv_heads: 1.0, layer })
     }
 
-    fn feed_forward(&self, family: Family, hidden: f64, layers: u64) -> Result<FeedForward> {
+    fn feed_forward(&self, architecture: Architecture, hidden: f64, layers: u64) -> Result<FeedForward> {
         const WIDTH: &[&str] = &["intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size"];
-        let biased = family.all_biases || self.flag("mlp_bias")? == Some(true);
-        let inputs = if family.gated { 2.0 } else { 1.0 };
+        let biased = architecture.all_biases || self.flag("mlp_bias")? == Some(true);
+        let inputs = if architecture.gated { 2.0 } else { 1.0 };
         let block = |width: f64| (inputs + 1.0) * hidden * width + if biased { inputs * width + hidden } else { 0.0 };
-        let width = match family.gated {
+        let width = match architecture.gated {
             true => self.required(WIDTH, MAX_WIDTH)?,
             false => self.optional(WIDTH, MAX_WIDTH)?.unwrap_or(4.0 * hidden),
         };
@@ -198,7 +198,7 @@ impl Config {
     }
 
     /// Each layer's sliding window.
-    fn windows(&self, family: Family, layers: u64) -> Result<Vec<Option<f64>>> {
+    fn windows(&self, architecture: Architecture, layers: u64) -> Result<Vec<Option<f64>>> {
         let enabled = self.flag("use_sliding_window")?;
         let window = self.if_any(&["sliding_window"], MAX_POSITIONS)?.filter(|_| enabled != Some(false));
         let chunk = self.if_any(&["attention_chunk_size"], MAX_POSITIONS)?;
@@ -211,7 +211,7 @@ impl Config {
         if listed.len() as u64 >= layers {
             return Ok(listed[..layers as usize].to_vec());
         }
-        let period = self.0.get("sliding_window_pattern").and_then(Value::as_u64).or(family.full_attention_every);
+        let period = self.0.get("sliding_window_pattern").and_then(Value::as_u64).or(architecture.full_attention_every);
         let first = self.if_any(&["max_window_layers"], MAX_LAYERS)?.unwrap_or(0.0) as u64;
         let slides = |layer: u64| layer >= first && period.is_none_or(|period| !(layer + 1).is_multiple_of(period));
         Ok((0..layers).map(|layer| window.filter(|_| slides(layer))).collect())

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::family::family;
+use super::architecture::architecture;
 use super::gguf_header::{self, Header, MAGIC, TensorInfo, Value};
 use super::{Layer, MAX_LAYERS, MAX_POSITIONS, MAX_WIDTH, Model, Routing, Weights, believable};
 use crate::Error;
@@ -157,7 +157,7 @@ impl Keys<'_> {
 
         let window = self.optional("attention.sliding_window", MAX_POSITIONS)?;
         let pattern = self.counts("attention.sliding_window_pattern", MAX_LAYERS)?;
-        let usual_period = family(self.architecture).and_then(|family| family.full_attention_every);
+        let usual_period = architecture(self.architecture).and_then(|architecture| architecture.full_attention_every);
         let slides = |layer: usize| match pattern[..] {
             [] => usual_period.is_none_or(|period| !(layer as u64 + 1).is_multiple_of(period)),
             [period] => !(layer + 1).is_multiple_of(period as usize),

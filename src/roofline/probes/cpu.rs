@@ -82,7 +82,7 @@ fn crossover(cpu: &[Point], gpu: &[Point]) -> Option<f64> {
 
 /// `product = a @ b` for square row-major matrices, with the rows shared among threads where that pays.
 fn multiply(a: &[f32], b: &[f32], product: &mut [f32], side: usize) {
-    let band = |(a, product): (&[f32], &mut [f32])| {
+    let multiply_rows = |(a, product): (&[f32], &mut [f32])| {
         assert!(a.len() == product.len() && b.len() == side * side);
         let (rows, stride) = (a.len() / side, side as isize);
         let (a, b, product) = (a.as_ptr(), b.as_ptr(), product.as_mut_ptr());
@@ -94,12 +94,12 @@ fn multiply(a: &[f32], b: &[f32], product: &mut [f32], side: usize) {
         std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     let threads = CORES.min(side.saturating_pow(3) / (FLOPS_A_THREAD / 2));
     if threads < 2 {
-        return band((a, product));
+        return multiply_rows((a, product));
     }
     let values = side.div_ceil(threads) * side;
     std::thread::scope(|scope| {
         for rows in a.chunks(values).zip(product.chunks_mut(values)) {
-            scope.spawn(move || band(rows));
+            scope.spawn(move || multiply_rows(rows));
         }
     });
 }

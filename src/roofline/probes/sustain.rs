@@ -21,9 +21,9 @@ pub async fn measure(rig: &mut Rig) -> Result<(), Halt> {
 
     let (start, mut outcome) = (Instant::now(), Ok(()));
     while outcome.is_ok() && start.elapsed().as_secs_f64() < duration {
-        let (window, mut parts) = (Instant::now(), Vec::new());
+        let (point_start, mut parts) = (Instant::now(), Vec::new());
         work.poison(&gpu)?;
-        while parts.len() < 3 || (outcome.is_ok() && window.elapsed().as_secs_f64() < duration / POINTS) {
+        while parts.len() < 3 || (outcome.is_ok() && point_start.elapsed().as_secs_f64() < duration / POINTS) {
             let timing = gpu.time_async(|| (0..RUNS).try_for_each(|_| work.record(&gpu))).await?;
             parts.push(timing);
             outcome = rig.check_stop();

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use crate::runtime::{Binding, Buffer, Dispatch, Kernel, Params};
 use crate::{Cost, Error, Gpu, Result};
 
-/// An output is checked in this many evenly spaced windows, the first and the last among them.
-const WINDOWS: usize = 12;
-const WINDOW_WORDS: usize = 256;
+/// An output is checked in this many evenly spaced excerpts, the first and the last among them.
+const EXCERPTS: usize = 12;
+const EXCERPT_WORDS: usize = 256;
 
 /// Dispatches, the bytes or operations that they stand for, and their expected results.
 #[derive(Default)]
@@ -121,7 +121,7 @@ impl Expected {
 
     async fn check(&self, gpu: &Gpu) -> Result<()> {
         let mut known = HashMap::new();
-        for (first, count) in windows(self.words) {
+        for (first, count) in excerpts(self.words) {
             for (index, word) in (first..).zip(read_words(gpu, &self.buffer, first, count).await?) {
                 let expected = *known.entry(index % self.period).or_insert_with_key(|&index| (self.value)(index));
                 let got = if self.tolerance.is_some() { f32::from_bits(word).into() } else { f64::from(word) };
@@ -136,24 +136,24 @@ impl Expected {
 }
 
 /// The first word and the length of each part of an output that is checked.
-fn windows(words: usize) -> Vec<(usize, usize)> {
-    if words <= WINDOWS * WINDOW_WORDS {
+fn excerpts(words: usize) -> Vec<(usize, usize)> {
+    if words <= EXCERPTS * EXCERPT_WORDS {
         return vec![(0, words)];
     }
-    let last = (words - WINDOW_WORDS) as u64;
-    (0..WINDOWS as u64).map(|window| ((last * window / (WINDOWS as u64 - 1)) as usize, WINDOW_WORDS)).collect()
+    let last = (words - EXCERPT_WORDS) as u64;
+    (0..EXCERPTS as u64).map(|excerpt| ((last * excerpt / (EXCERPTS as u64 - 1)) as usize, EXCERPT_WORDS)).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::windows;
+    use super::excerpts;
 
     #[test]
     fn both_ends_of_an_output_are_checked() {
         for words in [1, 3072, 3073, 1 << 28] {
-            let windows = windows(words);
-            let (first, count) = windows[windows.len() - 1];
-            assert_eq!((windows[0].0, first + count), (0, words));
+            let excerpts = excerpts(words);
+            let (first, count) = excerpts[excerpts.len() - 1];
+            assert_eq!((excerpts[0].0, first + count), (0, words));
         }
     }
 }

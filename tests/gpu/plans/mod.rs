@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use proptest::prelude::*;
-use ridgepoint::internal::cases::{PROFILES, Profile, catalogue, inventory};
+use ridgepoint::internal::cases::{PRESETS, Preset, catalogue, inventory};
 use ridgepoint::internal::runtime::{Capabilities, Dispatch, Kernel, SOURCES, Trace};
 use ridgepoint::{DType, Error};
 
@@ -61,9 +61,9 @@ fn faults_in(trace: &Trace, capabilities: &Capabilities) -> BTreeSet<String> {
 }
 
 #[test]
-fn every_variant_keeps_to_every_profile() {
+fn every_variant_keeps_to_every_preset() {
     let mut found = HashMap::new();
-    for Profile { name, capabilities } in &PROFILES {
+    for Preset { name, capabilities } in &PRESETS {
         let listed = inventory(gpu(), capabilities, |case, run| {
             for fault in faults_in(&run.trace, capabilities) {
                 found.entry(fault).or_insert_with(|| format!("{} {:?} on {name}", case.name, run.trace.chosen()));
@@ -79,8 +79,8 @@ fn every_variant_keeps_to_every_profile() {
 fn the_checks_reach_every_shader_file_and_every_variant_that_is_timed() {
     let usual: HashSet<_> = catalogue::usual().collect();
     let (mut kernels, mut checked, mut timed) = (HashSet::new(), BTreeSet::new(), BTreeSet::new());
-    for profile in &PROFILES {
-        let listed = inventory(gpu(), &profile.capabilities, |case, run| match usual.contains(&case.name) {
+    for preset in &PRESETS {
+        let listed = inventory(gpu(), &preset.capabilities, |case, run| match usual.contains(&case.name) {
             true => timed.extend(run.trace.chosen()),
             false => {
                 checked.extend(run.trace.chosen());
@@ -108,7 +108,7 @@ fn a_long_matmul_is_many_short_submissions() {
 
 #[test]
 fn new_sizes_seldom_need_new_kernels() {
-    for Profile { name, capabilities } in &PROFILES {
+    for Preset { name, capabilities } in &PRESETS {
         let gpu = gpu_with(|own| *own = capabilities.clone());
         let trace = |rows| catalogue::parse(&format!("matmul:{rows}x256x256")).unwrap().trace(&gpu).unwrap();
         let kernels: HashSet<_> = (1..=100).flat_map(|rows| trace(rows).dispatches).map(|piece| piece.kernel).collect();
@@ -121,18 +121,18 @@ proptest! {
 
     #[test]
     fn a_case_of_any_size_is_planned_within_the_limits_or_refused(
-        family: prop::sample::Index,
+        recipe: prop::sample::Index,
         sizes in prop::array::uniform8(prop::sample::select(&[1, 3, 64, 64, 257, 1000, 8192, 70_000][..])),
         dtype in prop::sample::select(&[DType::F32, DType::F16][..]),
-        profile in 0..PROFILES.len(),
+        preset in 0..PRESETS.len(),
     ) {
-        let families: Vec<_> = catalogue::families().collect();
-        let (family, Profile { name, capabilities }) = (family.get(&families), &PROFILES[profile]);
-        let sizes = &sizes[..family.sizes.len()];
-        match (family.build)(sizes, dtype).trace(&gpu_with(|own| *own = capabilities.clone())) {
+        let recipes: Vec<_> = catalogue::recipes().collect();
+        let (recipe, Preset { name, capabilities }) = (recipe.get(&recipes), &PRESETS[preset]);
+        let sizes = &sizes[..recipe.sizes.len()];
+        match (recipe.build)(sizes, dtype).trace(&gpu_with(|own| *own = capabilities.clone())) {
             Ok(trace) => {
                 let faults = faults_in(&trace, capabilities);
-                prop_assert!(faults.is_empty(), "{} {sizes:?} on {name}: {faults:?}", family.operation);
+                prop_assert!(faults.is_empty(), "{} {sizes:?} on {name}: {faults:?}", recipe.operation);
             }
             Err(error) => prop_assert!(matches!(error, Error::LimitExceeded { .. } | Error::InvalidArgument { .. }), "{error}"),
         }

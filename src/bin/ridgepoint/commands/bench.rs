@@ -43,6 +43,6 @@ pub fn run(args: &Args, output: Output) -> Outcome {
 
 fn case_list() -> String {
     let lines =
-        catalogue::families().map(|family| format!("\n  {}:{}[:dtype]", family.operation, family.sizes.join("x")));
+        catalogue::recipes().map(|recipe| format!("\n  {}:{}[:dtype]", recipe.operation, recipe.sizes.join("x")));
     format!("Cases:{}", lines.collect::<String>())
 }

@@ -58,7 +58,7 @@ pub fn run(args: &Args, output: Output) -> Outcome {
         .webgpu_defaults(args.webgpu_defaults)
         .poison_workgroups(args.poison)
         .build()?;
-    let gpu = gpu.steered(|steering| steering.skip_dispatches = args.skip_dispatches);
+    let gpu = gpu.with_overrides(|overrides| overrides.skip_dispatches = args.skip_dispatches);
     let checks = checks_for(&gpu, &Selection { names: args.names.clone(), quick: args.quick, families: args.families });
     if checks.is_empty() {
         return Err(Failure::Usage(format!("no case or variant is named like \"{}\"", args.names.join("\" or \""))));
@@ -154,7 +154,7 @@ fn features(gpu: &Gpu) -> Vec<String> {
 fn describe(check: &Check, error: &Error) -> String {
     let variants = check.variants();
     let variants = if variants.is_empty() { "the only one".to_owned() } else { variants.join(", ") };
-    let planned_as = check.planned_as.map(|profile| format!(" (planned as for {profile})")).unwrap_or_default();
+    let planned_as = check.planned_as.map(|preset| format!(" (planned as for {preset})")).unwrap_or_default();
     format!("{} {}\n  Variant: {variants}{planned_as}\n  Fault:   {}", bold("FAILED"), check.case.name, fault(error))
 }
 

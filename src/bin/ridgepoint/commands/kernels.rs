@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use ridgepoint::Gpu;
-use ridgepoint::internal::cases::{Entry, PROFILES, inventory};
+use ridgepoint::internal::cases::{Entry, PRESETS, inventory};
 
 use crate::adapter_args::AdapterArgs;
 use crate::failure::Outcome;
@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(value_name = "TEXT")]
     names: Vec<String>,
 
-    /// Write the WGSL of every profile's kernels into this folder, instead of compiling this adapter's
+    /// Write the WGSL of every preset's kernels into this folder, instead of compiling this adapter's
     #[arg(long, value_name = "FOLDER")]
     write: Option<PathBuf>,
 
@@ -39,8 +39,8 @@ pub fn run(args: &Args) -> Outcome {
 /// Writes each distinct source to a numbered file, whose first line says what it is.
 fn write(args: &Args, gpu: &Gpu, folder: &Path) -> Outcome {
     let (mut kernels, mut sources) = (HashSet::new(), HashSet::new());
-    for profile in &PROFILES {
-        let entries = args.select(inventory(gpu, &profile.capabilities, |_, _| {})?);
+    for preset in &PRESETS {
+        let entries = args.select(inventory(gpu, &preset.capabilities, |_, _| {})?);
         for entry in entries.iter().filter(|entry| kernels.insert(entry.dispatch.kernel.clone())) {
             let source = entry.dispatch.kernel.source()?;
             let text = format!("// {}\n{source}", describe(entry));

@@ -1,0 +1,109 @@
+//! Capabilities typical of the adapters that users have, so that their plans can be examined on any machine.
+
+use crate::runtime::{Capabilities, Family};
+
+/// A kind of adapter. It stands for the kind, and is no one device's report.
+pub struct Preset {
+    pub name: &'static str,
+    pub capabilities: Capabilities,
+}
+
+/// What most native drivers offer.
+const NATIVE: Capabilities = Capabilities {
+    f16: true,
+    timestamps: true,
+    max_buffer_bytes: i32::MAX as u64,
+    max_binding_bytes: i32::MAX as u64,
+    binding_alignment: 32,
+    max_workgroup_bytes: 32 << 10,
+    max_workgroup_size: 1024,
+    ..Capabilities::WEBGPU
+};
+
+const AMD: Capabilities = Capabilities { family: Family::Amd, f64: true, max_workgroup_bytes: 64 << 10, ..NATIVE };
+
+const DX12: Capabilities = Capabilities { binding_alignment: 256, ..NATIVE };
+
+/// Between them they have every family, every range of subgroup widths and the least of every limit.
+pub const PRESETS: [Preset; 14] = [
+    Preset {
+        name: "NVIDIA",
+        capabilities: Capabilities {
+            family: Family::Nvidia,
+            discrete: true,
+            subgroups: Some((32, 32)),
+            f64: true,
+            matrix_tile: Some(16),
+            max_buffer_bytes: 1 << 36,
+            max_workgroup_bytes: 48 << 10,
+            max_groups: i32::MAX as u32,
+            ..NATIVE
+        },
+    },
+    Preset {
+        name: "AMD RDNA 3",
+        capabilities: Capabilities { discrete: true, subgroups: Some((32, 64)), matrix_tile: Some(16), ..AMD },
+    },
+    Preset { name: "AMD Vega, integrated", capabilities: Capabilities { subgroups: Some((64, 64)), ..AMD } },
+    Preset {
+        name: "Intel Arc",
+        capabilities: Capabilities { family: Family::Intel, discrete: true, subgroups: Some((8, 32)), ..NATIVE },
+    },
+    Preset {
+        name: "Intel, integrated",
+        capabilities: Capabilities { family: Family::Intel, subgroups: Some((8, 32)), binding_alignment: 64, ..NATIVE },
+    },
+    Preset {
+        name: "Apple",
+        capabilities: Capabilities {
+            family: Family::Apple,
+            // Metal reports this range whatever the GPU.
+            subgroups: Some((4, 64)),
+            matrix_tile: Some(8),
+            max_buffer_bytes: 8 << 30,
+            ..NATIVE
+        },
+    },
+    Preset {
+        name: "Adreno",
+        capabilities: Capabilities {
+            family: Family::Mobile,
+            subgroups: Some((64, 128)),
+            max_binding_bytes: 128 << 20,
+            binding_alignment: 64,
+            ..NATIVE
+        },
+    },
+    Preset {
+        name: "NVIDIA, DX12 with DXC",
+        capabilities: Capabilities { family: Family::Nvidia, discrete: true, subgroups: Some((32, 32)), ..DX12 },
+    },
+    Preset {
+        name: "NVIDIA, DX12 with FXC",
+        capabilities: Capabilities { family: Family::Nvidia, discrete: true, f16: false, ..DX12 },
+    },
+    Preset { name: "Intel, DX12 with FXC", capabilities: Capabilities { family: Family::Intel, f16: false, ..DX12 } },
+    Preset { name: "a browser", capabilities: Capabilities::WEBGPU },
+    Preset {
+        name: "a browser with f16",
+        capabilities: Capabilities { family: Family::Apple, f16: true, ..Capabilities::WEBGPU },
+    },
+    Preset {
+        name: "lavapipe",
+        capabilities: Capabilities {
+            family: Family::Software,
+            subgroups: Some((8, 8)),
+            f64: true,
+            int64: true,
+            scalar_loads: true,
+            needs_touches: true,
+            matrix_tile: Some(8),
+            max_binding_bytes: 128 << 20,
+            ..NATIVE
+        },
+    },
+    Preset {
+        name: "software, no features",
+        capabilities: Capabilities { family: Family::Software, ..Capabilities::WEBGPU },
+    },
+];

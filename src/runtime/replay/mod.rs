@@ -1,0 +1,4 @@
+//! Capturing operations once, to run them many times.
+
+pub(super) mod capture;
+pub(super) mod sequence;

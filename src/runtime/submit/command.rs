@@ -1,0 +1,66 @@
+//! The steps that a batch or a sequence is made of.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::runtime::memory::buffer::Contents;
+use crate::runtime::submit::program::CompiledDispatch;
+use crate::runtime::{Binding, Buffer};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Command {
+    Dispatch(RecordedDispatch),
+    Upload { staged: wgpu::Buffer, offset: u64, into: Binding<Contents> },
+    Download { from: Binding<Contents>, readback: wgpu::Buffer },
+    Clear(Contents),
+    ResolveTimestamps { queries: wgpu::QuerySet, count: u32, into: Contents },
+}
+
+/// A step and its buffers.
+#[derive(Clone, Debug)]
+pub(crate) struct RecordedDispatch {
+    pub step: Arc<CompiledDispatch>,
+    /// One for each of the step's bindings.
+    buffers: SmallVec<[Contents; 4]>,
+}
+
+impl RecordedDispatch {
+    pub fn new(step: &Arc<CompiledDispatch>, buffers: &[Buffer]) -> Self {
+        let buffers = step.bindings.iter().map(|binding| buffers[binding.buffer].contents().clone()).collect();
+        Self { step: Arc::clone(step), buffers }
+    }
+
+    pub fn bindings(&self) -> impl Iterator<Item = Binding<&Contents>> {
+        let ranges = self.step.bindings.iter();
+        ranges.zip(&self.buffers).map(|(&Binding { offset, size, .. }, buffer)| Binding { buffer, offset, size })
+    }
+}
+
+impl Command {
+    /// Fails if the work behind an input did.
+    pub fn check_inputs(&self) -> Result<()> {
+        match self {
+            Self::Dispatch(launch) => launch.buffers[..launch.step.inputs].iter().try_for_each(Contents::check),
+            Self::Download { from, .. } => from.buffer.check(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Marks what this command should have written, so that reading it is an error and never stale data.
+    pub fn spoil_outputs(&self, cause: &Error) {
+        match self {
+            Self::Dispatch(launch) => {
+                launch.buffers[launch.step.inputs..].iter().for_each(|output| output.spoil(cause))
+            }
+            Self::Upload { into, .. } => into.buffer.spoil(cause),
+            Self::Clear(contents) | Self::ResolveTimestamps { into: contents, .. } => contents.spoil(cause),
+            Self::Download { .. } => {}
+        }
+    }
+
+    pub fn launch(&self) -> Option<&RecordedDispatch> {
+        if let Self::Dispatch(launch) = self { Some(launch) } else { None }
+    }
+}

@@ -1,0 +1,103 @@
+//! Tuning cases within a time budget.
+
+use std::time::Duration;
+
+use web_time::Instant;
+
+use super::search::{Tuned, search};
+use crate::cases::{Case, Observer, Progress, catalogue};
+use crate::runtime::Choice;
+use crate::{Gpu, Result};
+
+/// Searches the kernel variants on this device, and saves the fastest whose results are right.
+///
+/// Later operations on shapes of the same class use the winners, on this [`Gpu`] and on any that opens the same
+/// adapter, unless it has [`Tuning::Off`](crate::Tuning::Off).
+///
+/// ```
+/// use std::time::Duration;
+/// use ridgepoint::{Gpu, Tuner};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let gpu = Gpu::builder().tuning_folder(folder.path()).build()?;
+/// for tuned in Tuner::new(&gpu).case("linear:1x256x256:f16").budget(Duration::from_secs(1)).run()? {
+///     println!("{} runs best as {}", tuned.class(), tuned.variant());
+/// }
+/// # Ok::<(), ridgepoint::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "a tuner does nothing until it is run"]
+pub struct Tuner<'a> {
+    gpu: Gpu,
+    cases: Vec<String>,
+    budget: Duration,
+    observer: Observer<'a>,
+}
+
+impl<'a> Tuner<'a> {
+    /// A tuner for the usual cases of every operation, with a budget of two minutes.
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { gpu: gpu.clone(), cases: Vec::new(), budget: Duration::from_secs(120), observer: Observer::new(|_| ()) }
+    }
+
+    /// Adds a case to tune instead of the usual ones, named as for `ridgepoint bench`: `matmul:1024x1024x1024`.
+    pub fn case(mut self, name: impl Into<String>) -> Self {
+        self.cases.push(name.into());
+        self
+    }
+
+    /// The time to share among the cases. The trial under way when it ends is finished.
+    pub fn budget(self, budget: Duration) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// Calls `report` before each trial.
+    pub fn on_progress(self, report: impl FnMut(&Progress) + Send + 'a) -> Self {
+        Self { observer: Observer::new(report), ..self }
+    }
+
+    /// Searches, and returns the winner for each class that the budget reached. Each is saved as it is found; if
+    /// the cache cannot be written, a warning is logged and the winners last as long as the `Gpu`.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn run(self) -> Result<Vec<Tuned>> {
+        pollster::block_on(self.run_async())
+    }
+
+    /// The async twin of `run`.
+    pub async fn run_async(mut self) -> Result<Vec<Tuned>> {
+        let start = Instant::now();
+        let searches = self.searches()?;
+        let trials = searches.iter().map(|(_, choice)| choice.candidates.len()).sum();
+        let mut results = Vec::new();
+        for (case, choice) in &searches {
+            let left = self.budget.saturating_sub(start.elapsed());
+            if left.is_zero() && !results.is_empty() {
+                log::warn!("the time ran out with {} of {} classes tuned", results.len(), searches.len());
+                break;
+            }
+            let deadline = Instant::now().checked_add(left / (searches.len() - results.len()) as u32);
+            let mut starting = |variant| self.observer.begin(format!("{} as {variant}", case.name), trials);
+            let tuned = search(&self.gpu, &case.prepare(&self.gpu)?, choice, deadline, &mut starting).await?;
+            if let Err(error) = self.gpu.keep_winner(&choice.class, tuned.variant) {
+                log::warn!("{error}");
+            }
+            results.push(tuned);
+        }
+        Ok(results)
+    }
+
+    /// Each class in which the cases have a choice, with the first case that meets it.
+    fn searches(&self) -> Result<Vec<(Case, Choice)>> {
+        let names = if self.cases.is_empty() { catalogue::usual().collect() } else { self.cases.clone() };
+        let mut searches: Vec<(Case, Choice)> = Vec::new();
+        for name in names {
+            let case = catalogue::parse(&name)?;
+            for choice in case.trace(&self.gpu)?.choices {
+                if choice.candidates.len() > 1 && searches.iter().all(|(_, other)| other.class != choice.class) {
+                    searches.push((case.clone(), choice));
+                }
+            }
+        }
+        Ok(searches)
+    }
+}
