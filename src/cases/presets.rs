@@ -1,6 +1,6 @@
 //! Capabilities typical of the adapters that users have, so that their plans can be examined on any machine.
 
-use crate::runtime::{Capabilities, Family};
+use crate::runtime::{Capabilities, Family, Workarounds};
 
 /// A kind of adapter. It stands for the kind, and is no one device's report.
 pub struct Preset {
@@ -96,9 +96,9 @@ pub const PRESETS: [Preset; 14] = [
             f64: true,
             int64: true,
             scalar_loads: true,
-            needs_touches: true,
             matrix_tile: Some(8),
             max_binding_bytes: 128 << 20,
+            workarounds: Workarounds { prefetch_gathers: true, ..Workarounds::NONE },
             ..NATIVE
         },
     },

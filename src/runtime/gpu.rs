@@ -228,7 +228,7 @@ impl Gpu {
     pub(super) fn with_batch(&self, record: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
         self.check_alive()?;
         let mut batch = self.context.batch.lock();
-        batch.max_commands = self.capabilities().max_commands();
+        batch.max_commands = self.capabilities().heuristics().max_commands;
         record(&mut batch)?;
         let backlog = batch.backlog();
         // Another thread's async call must not find the lock held for as long as this one waits.

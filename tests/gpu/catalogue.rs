@@ -47,7 +47,7 @@ fn every_variant_survives_a_cut_grid() {
 /// Lavapipe's kernels prefetch on some processors and not on others, so this runs the way that the rest do not.
 #[test]
 fn results_do_not_depend_on_prefetching() {
-    let gpu = gpu_with(|capabilities| capabilities.needs_touches ^= capabilities.scalar_loads);
+    let gpu = gpu_with(|capabilities| capabilities.workarounds.prefetch_gathers ^= capabilities.scalar_loads);
     let attention = ["attention:2x1x70x32:f16", "attention:2x1x70x16"];
     for name in ["linear:1x100x264:bf16", "linear:3x70x100", "sum:8x4096"].into_iter().chain(attention) {
         assert_matches_twin(&gpu, &catalogue::parse(name).unwrap());

@@ -185,7 +185,7 @@ impl Steps {
 
     fn parts_to_fill(&self, piece: &Piece, capabilities: &Capabilities) -> usize {
         let groups = piece.kv_heads() * piece.rows().div_ceil(self.tiling.rows);
-        (capabilities.invocations_to_fill() / self.tiling.workgroup).div_ceil(groups).min(MAX_FILLING_PARTS)
+        (capabilities.heuristics().invocations_to_fill / self.tiling.workgroup).div_ceil(groups).min(MAX_FILLING_PARTS)
     }
 
     /// One dispatch of the fused kernel, which writes `parts` if there are any and else the results.
@@ -200,7 +200,7 @@ impl Steps {
         let capabilities = planner.capabilities;
         let step = (planner.step(tiling.shader))
             .constant("WIDE", tiling.is_for_software() && capabilities.int64)
-            .constant("TOUCHES", tiling.gathers_keys() && capabilities.needs_touches)
+            .constant("TOUCHES", tiling.gathers_keys() && capabilities.workarounds.prefetch_gathers)
             .constant("WORKGROUP", tiling.workgroup)
             .constant("ROWS", tiling.rows)
             .constant("KEYS", tiling.keys)

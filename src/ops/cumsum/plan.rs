@@ -88,7 +88,7 @@ fn own_quads(capabilities: &Capabilities) -> usize {
 /// How much of a row one team scans.
 fn segment_length(capabilities: &Capabilities, team: Team, rows: &[Operand]) -> usize {
     let (x, tile) = (&rows[0], 4 * own_quads(capabilities) * team.size);
-    let to_fill = (capabilities.invocations_to_fill() / team.size / x.row_count()).max(1);
+    let to_fill = (capabilities.heuristics().invocations_to_fill / team.size / x.row_count()).max(1);
     let tiles = x.length().div_ceil(tile);
     // Segments cost a second read and four more dispatches, which a short walk does not repay.
     let (short_walk, least_tiles) = if capabilities.is_software() { (MAX_TILES, 64) } else { (32, 4) };

@@ -32,7 +32,7 @@ pub fn product(planner: &mut Planner<'_>, tiling: Tiling, product: &Product) -> 
             .constant("COLUMNS", each.columns)
             .constant("DEPTH_IN_QUADS", has_quads && a_along_depth)
             .constant("WIDE", tiling.is_for_software() && capabilities.int64)
-            .constant("TOUCHES", tiling.is_for_software() && capabilities.needs_touches),
+            .constant("TOUCHES", tiling.is_for_software() && capabilities.workarounds.prefetch_gathers),
         Tiling::Teams { team, each, .. } => planner
             .step("matmul/teams")
             .constant("ROWS", each.rows)
@@ -45,7 +45,7 @@ pub fn product(planner: &mut Planner<'_>, tiling: Tiling, product: &Product) -> 
                 .constant("RUN", run.values)
                 .constant("RUN_WORDS", run.words)
                 .constant("WIDE", true)
-                .constant("TOUCHES", capabilities.needs_touches)
+                .constant("TOUCHES", capabilities.workarounds.prefetch_gathers)
         }
         Tiling::Small => planner.step("matmul/small"),
     };

@@ -123,7 +123,7 @@ impl Tiling {
     /// The invocations that keep the device busy. One with many sums in flight counts for more.
     pub fn invocations_to_fill(self, capabilities: &Capabilities) -> usize {
         let is_heavy = capabilities.is_software() || matches!(self, Tiled { .. } | MatrixUnits { .. });
-        capabilities.invocations_to_fill() / if is_heavy { 8 } else { 2 }
+        capabilities.heuristics().invocations_to_fill / if is_heavy { 8 } else { 2 }
     }
 
     fn workgroup_bytes(self, product: &Product) -> usize {

@@ -129,7 +129,7 @@ impl Grid {
 
         // Parts cost a second dispatch, so an invocation is left enough quads to be worth it.
         let least_quads = if planner.capabilities.is_software() { 256 } else { 16 };
-        let to_fill = planner.capabilities.invocations_to_fill() / team.size / kept.iter().product::<usize>();
+        let to_fill = planner.capabilities.heuristics().invocations_to_fill / team.size / kept.iter().product::<usize>();
         let parts = to_fill.min(places / (team.size * least_quads)).max(places.div_ceil(team.size * MAX_QUADS)).max(1);
         let part_size = places.div_ceil(parts).max(1).next_multiple_of(4 * team.size);
         Self { columns, order, kept, reduced, team, parts: places.div_ceil(part_size).max(1), part_size }
@@ -204,7 +204,7 @@ impl Reduction {
         let aligned = !source.are_states && starts_on_quads(x);
         let is_plain_run = aligned && x.dtype.block_bytes() == 4 && !nested && !grid.columns;
         let wide = is_plain_run && planner.capabilities.is_software() && planner.capabilities.int64;
-        let touches = wide && planner.capabilities.needs_touches && grid.team.is_one_vector();
+        let touches = wide && planner.capabilities.workarounds.prefetch_gathers && grid.team.is_one_vector();
 
         let mut step = (grid.team.step(planner, "reduce/fold"))
             .constant("MONOID", self.statistic.monoid())

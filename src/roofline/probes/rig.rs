@@ -83,7 +83,7 @@ impl Rig {
 
     /// So many invocations that the last, partial wave of workgroups hardly counts.
     pub fn invocations(&self) -> usize {
-        self.capabilities().invocations_to_fill() * self.pick(16, 4)
+        self.capabilities().heuristics().invocations_to_fill * self.pick(16, 4)
     }
 
     pub fn check_stop(&self) -> Result<(), Halt> {

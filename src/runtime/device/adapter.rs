@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::runtime::Capabilities;
+use super::capabilities::Capabilities;
+use super::family::Family;
 use crate::{Error, Result};
 
 /// What sort of device an adapter is. Earlier kinds are preferred.
@@ -77,14 +78,13 @@ impl AdapterInfo {
     /// Describes `adapter` as it is with `features` and `limits`, which may be less than it offers.
     pub(crate) fn new(adapter: &wgpu::Adapter, features: wgpu::Features, limits: &wgpu::Limits) -> Self {
         let info = adapter.get_info();
-        let kind = kind_of(&info);
         Self {
-            capabilities: Capabilities::of(adapter, kind, features, limits),
+            capabilities: Capabilities::of(adapter, features, limits),
+            kind: kind_of(&info),
             driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
             name: info.name,
             vendor_id: info.vendor,
             device_id: info.device,
-            kind,
             backend: match info.backend {
                 wgpu::Backend::Metal => Backend::Metal,
                 wgpu::Backend::Vulkan => Backend::Vulkan,
@@ -154,15 +154,11 @@ impl fmt::Display for AdapterInfo {
 }
 
 fn kind_of(info: &wgpu::AdapterInfo) -> AdapterKind {
-    // GL and browsers often leave the type out, but these names give a CPU driver away.
-    const SOFTWARE_NAMES: [&str; 4] = ["llvmpipe", "softpipe", "swiftshader", "basic render driver"];
-    let name = info.name.to_lowercase();
     match info.device_type {
-        wgpu::DeviceType::Cpu => AdapterKind::Software,
-        _ if SOFTWARE_NAMES.iter().any(|software| name.contains(software)) => AdapterKind::Software,
+        _ if Family::of(info) == Family::Software => AdapterKind::Software,
         wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
         wgpu::DeviceType::IntegratedGpu => AdapterKind::Integrated,
-        wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => AdapterKind::Other,
+        _ => AdapterKind::Other,
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wgpu::BufferUsages;
 
 use crate::runtime::builder::useful_features;
-use crate::runtime::device::capabilities::has_faulty_matrix_units;
+use crate::runtime::device::workarounds::Workarounds;
 use crate::runtime::device::scope::checked;
 use crate::runtime::{Buffer, Gpu, GpuBuilder};
 use crate::{Error, Result};
@@ -94,10 +94,8 @@ pub fn check_adapter(given: &wgpu::AdapterInfo, own: &wgpu::AdapterInfo) -> Resu
 
 /// A request for `adapter`'s limits, and for those of `features` that it has.
 pub(crate) fn descriptor_with(adapter: &wgpu::Adapter, features: wgpu::Features) -> wgpu::DeviceDescriptor<'static> {
-    let (mut required_features, required_limits) = (adapter.features() & features, adapter.limits());
-    if has_faulty_matrix_units(&adapter.get_info()) {
-        required_features = required_features.difference(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX);
-    }
+    let unusable = Workarounds::of(&adapter.get_info(), adapter.features()).unusable_features;
+    let (required_features, required_limits) = ((adapter.features() & features).difference(unusable), adapter.limits());
     let mut descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
     if required_features.contains(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
         // SAFETY: the only experimental feature asked for is cooperative matrices. The kernels that use them take a

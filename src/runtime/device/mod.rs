@@ -3,6 +3,9 @@
 pub(super) mod adapter;
 pub(super) mod borrow;
 pub(super) mod capabilities;
+pub(super) mod family;
+pub(super) mod heuristics;
 pub(super) mod numbered;
 pub(super) mod scope;
 pub(super) mod waiting;
+pub(super) mod workarounds;

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::runtime::Params;
+use crate::runtime::{Params, Workarounds};
 use crate::runtime::submit::command::RecordedDispatch;
 
 /// A program that keeps making tensors of new sizes leaves bind groups that are never used again.
@@ -16,8 +16,7 @@ const MAX_KEPT: usize = 4096;
 pub(crate) struct BindGroups {
     device: wgpu::Device,
     params: wgpu::Buffer,
-    /// Whether each bind group has its parameters' offset built in. For any dynamic offset but 0, lavapipe maps new
-    /// memory at every dispatch, which takes longer than a small kernel does.
+    /// Whether each bind group has its parameters' offset built in.
     fixes_offsets: bool,
     made: HashMap<Key, Made>,
 }
@@ -33,7 +32,7 @@ struct Made {
 
 impl BindGroups {
     pub fn new(device: wgpu::Device, params: wgpu::Buffer) -> Self {
-        let fixes_offsets = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+        let fixes_offsets = Workarounds::of(&device.adapter_info(), device.features()).fixed_params_offsets;
         Self { device, params, fixes_offsets, made: HashMap::default() }
     }
 
