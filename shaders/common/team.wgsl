@@ -1,4 +1,5 @@
 // A team is the TEAM invocations of a workgroup that share one row. All of a workgroup must call these together.
+// The entry point is here, and calls the kernel's `team_main(team, lane)` with the team's number within the grid.
 //
 // Values are combined in two stages: within each band of invocations, and then across the bands. TEAM_FORM says how:
 //
@@ -8,15 +9,6 @@
 //   "memory"      a band is a run of neighbours, which meet in workgroup memory
 
 #set band = 16 if TEAM > 64 else 8
-
-struct Place {
-    @builtin(workgroup_id) group: vec3u,
-#if TEAM_FORM == "subgroups"
-    @builtin(subgroup_id) band: u32,
-    @builtin(num_subgroups) bands: u32,
-    @builtin(subgroup_invocation_id) in_band: u32,
-#endif
-}
 
 struct Seat {
     lane: u32,
@@ -33,18 +25,27 @@ var<workgroup> member_words: array<u32, {{ WORKGROUP }}>;
 var<workgroup> band_words: array<u32, {{ WORKGROUP }}>;
 #endif
 
-// Returns the team's number within the grid. It comes before any other call here.
-fn join_team(place: Place, lane: u32) -> u32 {
+// naga translates subgroup builtins to HLSL only as arguments of their own, and not as fields of a struct.
+@compute @workgroup_size({{ WORKGROUP }})
+fn main(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(local_invocation_index) lane: u32,
 #if TEAM_FORM == "subgroups"
-    seat = Seat(lane, place.band, place.bands, place.in_band);
+    @builtin(subgroup_id) band: u32,
+    @builtin(num_subgroups) bands: u32,
+    @builtin(subgroup_invocation_id) in_band: u32,
+#endif
+) {
+#if TEAM_FORM == "subgroups"
+    seat = Seat(lane, band, bands, in_band);
 #else
     seat = Seat(lane, lane % {{ TEAM }}u / {{ band }}u, {{ TEAM // band }}u, lane % {{ band }}u);
 #endif
 #if TEAM == WORKGROUP
     // Compilers can then tell that whatever follows from the number is uniform.
-    return params.first_group + place.group.x;
+    team_main(params.first_group + group.x, lane);
 #else
-    return (params.first_group + place.group.x) * {{ WORKGROUP // TEAM }}u + lane / {{ TEAM }}u;
+    team_main((params.first_group + group.x) * {{ WORKGROUP // TEAM }}u + lane / {{ TEAM }}u, lane);
 #endif
 }
 

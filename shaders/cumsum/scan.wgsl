@@ -27,10 +27,8 @@ fn running_sums(quad: vec4<{{ type }}>) -> vec4<{{ type }}> {
     return vec4(quad.x, pair, pair + quad.z, pair + (quad.z + quad.w));
 }
 
-@compute @workgroup_size({{ WORKGROUP }})
-fn main(home: Place, @builtin(local_invocation_index) lane: u32) {
+fn team_main(team: u32, lane: u32) {
     // A team with no row repeats the last, since it has to reach the same barriers.
-    let team = join_team(home, lane);
     let at = locate(min(team, params.count - 1u), params.rows);
     let start = index_of(params.x, at);
     let out_start = index_of(params.out, at);

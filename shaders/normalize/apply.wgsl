@@ -4,6 +4,7 @@
 #import "common/tensor.wgsl" as tensor
 #include "common/view.wgsl"
 #include "common/keys.wgsl"
+#include "common/fence.wgsl"
 #include "normalize/functions.wgsl"
 
 struct Params {
@@ -40,11 +41,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
 #if FUNCTION == "softmax"
     let result = exponential(x, softmax_shift(peak)) * unless_special(peak, 1.0 / total);
 #elif FUNCTION == "log_softmax"
-    let result = (x - softmax_shift(peak)) - unless_special(peak, log(total));
+    let result = fenced(x - softmax_shift(peak)) - unless_special(peak, log(total));
 #elif FUNCTION == "rms_norm"
     let result = x * inverse_deviation(squares) * weight;
 #else
-    let result = ((x - origin) - offset) * inverse_deviation(squares) * weight{{ " + bias" if bias is defined else "" }};
+    let result = (fenced(x - origin) - offset) * inverse_deviation(squares) * weight{{ " + bias" if bias is defined else "" }};
 #endif
     out_put_quad(index_of(params.out, at), params.out.inner.x, count, result);
 }

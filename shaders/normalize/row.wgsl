@@ -5,6 +5,7 @@
 #import "common/row.wgsl" as row
 #include "common/view.wgsl"
 #include "common/keys.wgsl"
+#include "common/fence.wgsl"
 #include "common/team.wgsl"
 #include "normalize/functions.wgsl"
 
@@ -29,10 +30,8 @@ fn row_sum(sums: vec4f) -> vec4f {
     return vec4(team_sum_f32((sums.x + sums.y) + (sums.z + sums.w)));
 }
 
-@compute @workgroup_size({{ WORKGROUP }})
-fn main(home: Place, @builtin(local_invocation_index) lane: u32) {
+fn team_main(team: u32, lane: u32) {
     // A team with no row repeats the last, since it has to reach the same barriers.
-    let team = join_team(home, lane);
     let at = locate(min(team, params.count - 1u), params.rows);
     let start = index_of(params.x, at);
 #for i in range(QUADS)
@@ -61,7 +60,7 @@ fn main(home: Place, @builtin(local_invocation_index) lane: u32) {
     let origin = x_at(start);
     var offsets = vec4f();
 #for i in range(QUADS)
-    x{{ i }} -= origin;
+    x{{ i }} = fenced(x{{ i }} - origin);
     offsets += select(vec4f(), x{{ i }}, within_row(column{{ i }}));
 #endfor
     let offset = row_sum(offsets) / params.divisor;
@@ -82,7 +81,7 @@ fn main(home: Place, @builtin(local_invocation_index) lane: u32) {
 #if FUNCTION == "softmax"
     x{{ i }} = exponential{{ i }} * last_term;
 #elif FUNCTION == "log_softmax"
-    x{{ i }} = (x{{ i }} - shift) - last_term;
+    x{{ i }} = fenced(x{{ i }} - shift) - last_term;
 #else
     x{{ i }} = x{{ i }} * scale * weight_in_row(params.weight.offset, column{{ i }});
 #endif

@@ -92,10 +92,8 @@ fn load(start: u32, place: u32, unused: u32, whole: bool) -> State {
 }
 #endif
 
-@compute @workgroup_size({{ WORKGROUP }})
-fn main(home: Place, @builtin(local_invocation_index) lane: u32) {
+fn team_main(team: u32, lane: u32) {
     // A team with no work repeats the last team's, since it has to reach the same barriers.
-    let team = join_team(home, lane);
     let task = min(team, params.kept_count * params.parts - 1u);
 #if COLUMNS
     // Parts interleave, so that neighbouring invocations read neighbouring elements however few the outputs are.

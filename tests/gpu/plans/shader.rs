@@ -2,8 +2,8 @@
 
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{
-    AddressSpace, BinaryOperator, Block, Expression, Function, GatherMode, Handle, Literal, MathFunction, Module,
-    Statement, StorageAccess, TypeInner,
+    AddressSpace, BinaryOperator, Binding, Block, BuiltIn, Expression, Function, GatherMode, Handle, Literal,
+    MathFunction, Module, Statement, StorageAccess, TypeInner,
 };
 
 #[derive(Debug, Default)]
@@ -52,6 +52,9 @@ impl Shader {
             scan.expressions(&mut shader);
             scan.statements(&function.body, &mut shader);
         }
+        if main.function.arguments.iter().any(|argument| holds_subgroup_builtin(&module.types[argument.ty].inner)) {
+            shader.hazards.push("takes a subgroup builtin in a struct, of which naga makes invalid HLSL".into());
+        }
         if !code.contains("params.first_group") {
             shader.hazards.push("ignores `first_group`, so that a cut grid repeats its first piece".into());
         }
@@ -85,6 +88,17 @@ impl Shader {
         storage.sort_unstable();
         self.writable = storage.into_iter().map(|(_, writable)| writable).collect();
     }
+}
+
+fn holds_subgroup_builtin(kind: &TypeInner) -> bool {
+    use BuiltIn::{NumSubgroups, SubgroupId, SubgroupInvocationId, SubgroupSize};
+    let TypeInner::Struct { members, .. } = kind else { return false };
+    members.iter().any(|member| {
+        matches!(
+            member.binding,
+            Some(Binding::BuiltIn(NumSubgroups | SubgroupId | SubgroupInvocationId | SubgroupSize))
+        )
+    })
 }
 
 /// A walk through one function.
@@ -212,4 +226,22 @@ fn the_reader_finds_each_hazard() {
     for (body, word) in hazards {
         assert!(matches!(&with_body(body).hazards[..], [hazard] if hazard.contains(word)), "{body}");
     }
+}
+
+#[test]
+fn the_reader_refuses_subgroup_builtins_in_a_struct() {
+    let hazards = |builtin: &str, arguments: &str| {
+        let source = format!(
+            "struct Params {{ first_group: u32 }}
+             @group(0) @binding(0) var<uniform> params: Params;
+             struct Place {{ @builtin({builtin}) number: u32 }}
+             @compute @workgroup_size(64) fn main({arguments}) {{ _ = params.first_group; }}"
+        );
+        Shader::parse(&source).unwrap().hazards
+    };
+    for builtin in ["num_subgroups", "subgroup_id", "subgroup_invocation_id", "subgroup_size"] {
+        assert!(matches!(&hazards(builtin, "place: Place")[..], [hazard] if hazard.contains("HLSL")), "{builtin}");
+        assert_eq!(hazards(builtin, &format!("@builtin({builtin}) number: u32")), [""; 0]);
+    }
+    assert_eq!(hazards("local_invocation_index", "place: Place"), [""; 0]);
 }
