@@ -35,7 +35,7 @@ impl<'a> Attention<'a> {
             let (top, total) = self.top_and_total(head, &scores);
             let mut sums = vec![0.0; columns];
             for (key, score) in scores {
-                let weight = (score - top).exp() / total;
+                let weight = libm::exp(score - top) / total;
                 for (sum, value) in sums.iter_mut().zip(row(self.v, batch, self.kv_head(head), key)) {
                     *sum += weight * value;
                 }
@@ -48,7 +48,7 @@ impl<'a> Attention<'a> {
         Rows::new(&self.q.shape[..3], move |index| {
             let lse = |query| {
                 let (top, total) = self.top_and_total(index[1], &self.scores(index[0], index[1], query));
-                top + total.ln()
+                top + libm::log(total)
             };
             (0..self.q.shape[2]).map(lse).collect()
         })
@@ -73,7 +73,7 @@ impl<'a> Attention<'a> {
         let score = |key: usize| {
             let columns = row(self.q, batch, head, query).iter().zip(row(self.k, batch, self.kv_head(head), key));
             let scaled = scale * columns.map(|(q, k)| q * k).sum::<f64>();
-            let capped = softcap.map(f64::from).map_or(scaled, |cap| cap * (scaled / cap).tanh());
+            let capped = softcap.map(f64::from).map_or(scaled, |cap| cap * libm::tanh(scaled / cap));
             (key, capped + self.float_mask.map_or(0.0, |mask| mask.at(&[batch, head, query, key])))
         };
         (0..length(self.key_lengths.or(self.cache_lengths))).filter(sees).map(score).collect()
@@ -84,7 +84,7 @@ impl<'a> Attention<'a> {
         let sink = self.sinks.map(|sinks| sinks.values[head]).filter(|&sink| sink != f64::NEG_INFINITY);
         let all = || scores.iter().map(|&(_, score)| score).chain(sink);
         let top = all().fold(f64::NEG_INFINITY, f64::max);
-        (top, all().map(|score| (score - top).exp()).sum())
+        (top, all().map(|score| libm::exp(score - top)).sum())
     }
 
     fn kv_head(&self, head: usize) -> usize {

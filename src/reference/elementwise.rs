@@ -39,9 +39,9 @@ pub fn activate(x: f64, activation: Activation) -> f64 {
         Activation::Relu if x < 0.0 => 0.0,
         Activation::Relu => x,
         Activation::Gelu => 0.5 * x * libm::erfc(-x / SQRT_2),
-        Activation::GeluTanh => 0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
-        Activation::Silu => x / (1.0 + (-x).exp()),
-        Activation::Tanh => x.tanh(),
-        Activation::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+        Activation::GeluTanh => 0.5 * x * (1.0 + libm::tanh((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3)))),
+        Activation::Silu => x / (1.0 + libm::exp(-x)),
+        Activation::Tanh => libm::tanh(x),
+        Activation::Sigmoid => 1.0 / (1.0 + libm::exp(-x)),
     }
 }

@@ -1,4 +1,7 @@
 //! A plain f64 twin of each operation, which needs no device. Twins are written to be obviously right, not fast.
+//!
+//! They take `exp`, `sin` and their kin from `libm`. The standard library leaves those to the system, and MinGW's `sin`
+//! is wrong for a huge argument.
 
 mod array;
 pub mod attention;

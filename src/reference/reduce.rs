@@ -85,12 +85,12 @@ pub fn log_softmax(row: &[f64]) -> Vec<f64> {
         return row.to_vec();
     }
     let peak = row[argmax(row)];
-    let total: f64 = row.iter().map(|x| (x - peak).exp()).sum();
-    row.iter().map(|x| x - peak - total.ln()).collect()
+    let total: f64 = row.iter().map(|x| libm::exp(x - peak)).sum();
+    row.iter().map(|x| x - peak - libm::log(total)).collect()
 }
 
 pub fn softmax(row: &[f64]) -> Vec<f64> {
-    log_softmax(row).into_iter().map(f64::exp).collect()
+    log_softmax(row).into_iter().map(libm::exp).collect()
 }
 
 pub fn rms_norm(row: &[f64], weight: &[f64], epsilon: f64) -> Vec<f64> {

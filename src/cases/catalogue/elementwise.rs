@@ -42,13 +42,13 @@ pub const SIGNED_FUNCTIONS: [Unary; 3] =
     [Unary("neg", Tensor::neg, |x| -x), Unary("abs", Tensor::abs, f64::abs), Unary("sign", Tensor::sign, twin::sign)];
 
 pub const FLOAT_FUNCTIONS: [Unary; 12] = [
-    Unary("exp", Tensor::exp, f64::exp),
-    Unary("log", Tensor::log, f64::ln),
+    Unary("exp", Tensor::exp, libm::exp),
+    Unary("log", Tensor::log, libm::log),
     Unary("sqrt", Tensor::sqrt, f64::sqrt),
     Unary("rsqrt", Tensor::rsqrt, twin::rsqrt),
     Unary("recip", Tensor::recip, f64::recip),
-    Unary("sin", Tensor::sin, f64::sin),
-    Unary("cos", Tensor::cos, f64::cos),
+    Unary("sin", Tensor::sin, libm::sin),
+    Unary("cos", Tensor::cos, libm::cos),
     Unary("round", Tensor::round, f64::round_ties_even),
     Unary("floor", Tensor::floor, f64::floor),
     Unary("ceil", Tensor::ceil, f64::ceil),
@@ -65,7 +65,7 @@ pub const ARITHMETIC: [Binary; 4] = [
     Binary("div", Tensor::div, |a, b| a / b),
 ];
 
-pub const POW: Binary = Binary("pow", Tensor::pow, f64::powf);
+pub const POW: Binary = Binary("pow", Tensor::pow, libm::pow);
 
 pub const EXTREMES: [Binary; 2] =
     [Binary("minimum", Tensor::minimum, twin::minimum), Binary("maximum", Tensor::maximum, twin::maximum)];
@@ -89,7 +89,7 @@ pub const SCALAR_ARITHMETIC: [WithScalar; 4] = [
     WithScalar("div_scalar", Tensor::div_scalar, |a, b| a / b),
 ];
 
-pub const POW_SCALAR: WithScalar = WithScalar("pow_scalar", Tensor::pow_scalar, f64::powf);
+pub const POW_SCALAR: WithScalar = WithScalar("pow_scalar", Tensor::pow_scalar, libm::pow);
 
 pub fn unary(&Unary(name, operation, function): &Unary, x: Input) -> Case {
     let name = format!("{name} {} {:?}", x.dtype(), x.shape());

@@ -76,7 +76,7 @@ impl Tensor {
             let angles = (0..count).map(|number| (number / pairs) as f64 * frequencies[number % pairs]);
             Self::from_slice(gpu, &shape, &angles.map(|angle| function(angle) as f32).collect::<Vec<_>>())
         };
-        Ok((table(f64::cos)?, table(f64::sin)?))
+        Ok((table(libm::cos)?, table(libm::sin)?))
     }
 }
 
