@@ -52,8 +52,7 @@ pub use ops::{
 #[cfg(not(target_arch = "wasm32"))]
 pub use runtime::adapters;
 pub use runtime::{
-    AdapterInfo, AdapterKind, Backend, Clock, Gpu, GpuBuilder, Sequence, Statistics, Timing, Tuning,
-    adapters_async,
+    AdapterInfo, AdapterKind, Backend, Clock, Gpu, GpuBuilder, Sequence, Statistics, Timing, Tuning, adapters_async,
 };
 pub use tensor::{Element, Tensor};
 pub use tune::{Tuned, Tuner};

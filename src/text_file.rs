@@ -43,18 +43,18 @@ impl TextFile {
         Self::decode(&name, &bytes)
     }
 
-    /// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and with any line endings.
+    /// Decodes UTF-8, or the UTF-16 that a byte-order mark announces, with any line endings.
     pub fn decode(name: impl Display, bytes: &[u8]) -> Result<Self> {
-        let text = match bytes {
-            [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-            [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-            _ => str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-                let line = 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
-                format!("line {line} is neither UTF-8 nor UTF-16 text; save the file as UTF-8")
-            }),
-        };
-        let text = text.map_err(|cause| Error::file(&name, cause))?;
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let refuse = |cause: &str| Err(Error::file(&name, format_args!("{cause}; save the file as UTF-8")));
+        if text.contains('\0') {
+            return refuse("it has zero bytes, as UTF-16 without a byte-order mark does");
+        }
+        if is_malformed {
+            let line = 1 + text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count();
+            return refuse(&format!("line {line} is not valid {}", encoding.name()));
+        }
         if text.trim().is_empty() {
             return Err(Error::file(&name, "the file is empty"));
         }
@@ -126,15 +126,6 @@ struct Version {
     format: Option<u64>,
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return Err("the UTF-16 text is cut short in the middle of a character".into());
-    };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<_, _>>()
-        .map_err(|error| format!("the UTF-16 text is damaged: {error}"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -149,20 +140,32 @@ mod tests {
         TextFile::decode("file", text.as_bytes()).unwrap()
     }
 
+    /// Both byte orders.
+    fn utf16(text: &str) -> [Vec<u8>; 2] {
+        [u16::to_le_bytes, u16::to_be_bytes].map(|order| text.encode_utf16().flat_map(order).collect())
+    }
+
     #[test]
     fn every_encoding_reads_like_plain_utf8() {
-        let clean = "name = \"Arc™ 🚀\"\n# more\n";
-        for mark in ["", "\u{feff}"] {
-            for ending in ["\n", "\r\n", "\r"] {
-                let text = format!("{mark}{}", clean.replace('\n', ending));
-                let little = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-                let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-                for bytes in [text.into_bytes(), little, big] {
-                    let file = TextFile::decode("file", &bytes).unwrap();
-                    assert_eq!(file.text, clean);
-                    assert_eq!(file.versioned_toml::<Named>(1).unwrap().name, "Arc™ 🚀");
-                }
+        let clean = "name = \"Arc™ 🚀\"\n# more \u{fffd}\n";
+        for ending in ["\n", "\r\n", "\r"] {
+            let text = clean.replace('\n', ending);
+            // A program that takes a mark for text writes a second one before it.
+            let marked = [1, 2].map(|marks| "\u{feff}".repeat(marks) + &text);
+            let utf8 = marked.iter().chain([&text]).map(|text| text.as_bytes().to_vec());
+            for bytes in utf8.chain(marked.iter().flat_map(|text| utf16(text))) {
+                let file = TextFile::decode("file", &bytes).unwrap();
+                assert_eq!(file.text, clean);
+                assert_eq!(file.versioned_toml::<Named>(1).unwrap().name, "Arc™ 🚀");
             }
+        }
+    }
+
+    #[test]
+    fn utf16_without_a_mark_is_to_be_saved_as_utf8() {
+        for bytes in ["name = 'Arc'", "# é\nname = 'Arc™'"].into_iter().flat_map(utf16) {
+            let message = TextFile::decode("file", &bytes).unwrap_err().to_string();
+            assert!(message.contains("UTF-16 without") && message.ends_with("save the file as UTF-8"), "{message}");
         }
     }
 
@@ -173,8 +176,8 @@ mod tests {
             (file("format = 2\nnew = 1").versioned_toml::<Named>(1).unwrap_err(), "`format` is 2, which is newer"),
             (file("{\"new\": 1, \"format\": 2}").versioned_json::<Named>(1).unwrap_err(), "`format` is 2"),
             (file("{\n\"name\": ").json::<Named>().unwrap_err(), "line 2, column 8: the file is cut short"),
-            (TextFile::decode("file", b"a\n\xe9").unwrap_err(), "line 2 is neither UTF-8 nor UTF-16"),
-            (TextFile::decode("file", b"\xff\xfea").unwrap_err(), "cut short"),
+            (TextFile::decode("file", b"a\n\xe9").unwrap_err(), "line 2 is not valid UTF-8; save the file as"),
+            (TextFile::decode("file", b"\xff\xfea").unwrap_err(), "line 1 is not valid UTF-16LE"),
             (TextFile::decode("file", b" \n").unwrap_err(), "empty"),
         ] {
             assert!(error.to_string().contains(expected), "{error}");

@@ -50,7 +50,8 @@ pub fn checks_for(gpu: &Gpu, selection: &Selection) -> Vec<Check> {
         let Capabilities { family, discrete, .. } = preset.capabilities;
         let capabilities = Capabilities { family, discrete, ..gpu.capabilities().clone() };
         if handles.iter().all(|(_, handle)| *handle.capabilities() != capabilities) {
-            handles.push((Some(preset.name), gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities))));
+            handles
+                .push((Some(preset.name), gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities))));
         }
     }
 

@@ -1,9 +1,9 @@
-//! Every kernel that the catalogue's plans can choose under some capabilities.
+//! Every kernel that the catalogue's plans can choose for one kind of adapter.
 
 use std::collections::HashMap;
 
 use super::{Case, Run, catalogue, runs};
-use crate::runtime::{Capabilities, Dispatch};
+use crate::runtime::Dispatch;
 use crate::{Error, Gpu, Result};
 
 /// A kernel, and how it comes to be used.
@@ -14,22 +14,25 @@ pub struct Entry {
     pub origin: String,
     /// Whether some case gets it without tuning.
     pub is_default: bool,
-    /// Whether some case that `bench` usually times can get it.
+    /// Whether some case that `bench` usually times, or one that was named, can get it.
     pub is_usual: bool,
 }
 
-/// The kernels of every run of the usual and the check cases under `capabilities`, each once. `inspect` sees each run.
-///
-/// Nothing runs, so `gpu` may be any device.
-pub fn inventory(gpu: &Gpu, capabilities: &Capabilities, mut inspect: impl FnMut(&Case, &Run)) -> Result<Vec<Entry>> {
-    let gpu = gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities.clone()));
-    let usual = catalogue::usual().map(|name| catalogue::parse(&name)).collect::<Result<Vec<_>>>()?;
+/// The kernels of every run that `gpu` plans for the cases `names`, each once. Without names those are the usual and the
+/// check cases. `inspect` sees each run, and nothing runs.
+pub fn inventory(gpu: &Gpu, names: &[String], mut inspect: impl FnMut(&Case, &Run)) -> Result<Vec<Entry>> {
+    let (names, checks) = if names.is_empty() {
+        (catalogue::usual().collect(), catalogue::checks())
+    } else {
+        (names.to_vec(), Vec::new())
+    };
+    let usual = names.iter().map(|name| catalogue::parse(name)).collect::<Result<Vec<_>>>()?;
     let usual_count = usual.len();
 
     let (mut entries, mut places) = (Vec::<Entry>::new(), HashMap::new());
-    for (number, case) in usual.into_iter().chain(catalogue::checks()).enumerate() {
+    for (number, case) in usual.into_iter().chain(checks).enumerate() {
         let is_usual = number < usual_count;
-        let runs = match runs(&gpu, &case) {
+        let runs = match runs(gpu, &case) {
             // A benchmark's tensors need not fit a browser's buffers. Every check must.
             Err(Error::LimitExceeded { limit, .. }) if is_usual && limit.contains("max_buffer_size") => continue,
             Err(error) => {

@@ -1,11 +1,19 @@
 //! Capabilities typical of the adapters that users have, so that their plans can be examined on any machine.
 
+use crate::Gpu;
 use crate::runtime::{Capabilities, Family, Workarounds};
 
 /// A kind of adapter. It stands for the kind, and is no one device's report.
 pub struct Preset {
     pub name: &'static str,
     pub capabilities: Capabilities,
+}
+
+impl Preset {
+    /// A handle on `gpu`'s device that plans for this kind of adapter.
+    pub fn handle(&self, gpu: &Gpu) -> Gpu {
+        gpu.with_overrides(|overrides| overrides.capabilities = Some(self.capabilities.clone()))
+    }
 }
 
 /// What most native drivers offer.

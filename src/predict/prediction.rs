@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::getters::with_getters;
-use crate::runtime::Bound;
+use crate::roofline::Bound;
 
 with_getters! {
     /// Memory and speed for one model on one GPU, or on each GPU of a cluster.

@@ -1,7 +1,7 @@
 use super::cluster::Layout;
 use super::workload::Workload;
 use super::{Cluster, Decode, Encoding, FirstToken, Hardware, Model, Offload, Prediction};
-use crate::runtime::Bound;
+use crate::roofline::Bound;
 use crate::units::format;
 use crate::{Cost, DType, Error, Result};
 
@@ -118,12 +118,17 @@ impl<'a> Predictor<'a> {
             working_bytes: working_bytes as u64,
             needed_bytes: needed as u64,
             available_bytes: hardware.memory.map(|(least, most)| (least as u64, most as u64)),
-            offload: hardware.memory.filter(|_| fits == Ok(false)).and_then(|(_, most)| scenario.offload(needed - most)),
+            offload: hardware
+                .memory
+                .filter(|_| fits == Ok(false))
+                .and_then(|(_, most)| scenario.offload(needed - most)),
             fits: fits.as_ref().ok().copied(),
             fits_reason: fits.err(),
             first_token_reason: first_token.is_none().then(|| NO_COMPUTE_ROOF.into()),
             first_token,
-            cluster: scenario.layout.map(|layout| layout.estimate(self.model, scenario.batch, decode.ceiling_tokens_per_s)),
+            cluster: scenario
+                .layout
+                .map(|layout| layout.estimate(self.model, scenario.batch, decode.ceiling_tokens_per_s)),
             decode,
             notes: self.notes(cached_tokens),
         })

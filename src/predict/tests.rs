@@ -1,6 +1,6 @@
 use super::*;
 use crate::DType;
-use crate::runtime::Bound;
+use crate::roofline::Bound;
 
 pub(super) fn h100() -> Hardware {
     Hardware::new(3.35e12).flops_per_s(990e12).memory_bytes(80 << 30).nvlink_bytes_per_s(900e9)

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use wgpu::Features;
 
-use super::hooks::winners::TuningOptions;
-use super::device::waiting::Watch;
 use super::Gpu;
+use super::device::waiting::Watch;
 use super::device::{adapter, borrow};
+use super::hooks::winners::TuningOptions;
 use crate::{Error, Result};
 
 /// The optional features that can be turned off, by their names in `RIDGEPOINT_DISABLE`.

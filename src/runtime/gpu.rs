@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
+use super::device::waiting::{Signal, Submission, Watch};
+use super::hooks::winners::Winners;
+use super::memory::pool::{Pool, size_class};
+use super::shader::pipelines::Pipelines;
 use super::submit::batch::Batch;
 use super::submit::command::Command;
-use super::shader::pipelines::Pipelines;
-use super::memory::pool::{Pool, size_class};
 use super::submit::program::Programs;
-use super::hooks::winners::Winners;
-use super::device::waiting::{Signal, Submission, Watch};
 use super::{AdapterInfo, Buffer, Capabilities, Dispatch, GpuBuilder, Overrides};
 use crate::{Error, Result};
 

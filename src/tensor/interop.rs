@@ -1,6 +1,6 @@
 //! Between tensors and wgpu's buffers, with no copy.
 
-use super::{Tensor};
+use super::Tensor;
 use crate::{DType, Error, Gpu, Result};
 
 impl Tensor {

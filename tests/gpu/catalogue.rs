@@ -38,7 +38,10 @@ fn every_variant_survives_a_cut_grid() {
         if is_cheap && grids().filter(|dispatch| cut.insert((dispatch.kernel.name(), run.trace.chosen()))).count() > 0 {
             let mut capabilities = run.gpu.capabilities().clone();
             capabilities.max_groups = fewest_groups / 2;
-            assert_matches_twin(&run.gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)), &check.case);
+            assert_matches_twin(
+                &run.gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)),
+                &check.case,
+            );
         }
     }
     assert!(!cut.is_empty(), "no selected case has more than one workgroup");

@@ -150,8 +150,8 @@ fn a_failed_batch_spoils_what_depends_on_it_and_nothing_else() -> Result<()> {
     // Plans for this handle cannot bind the whole tensor, and bind a part at an offset that the device refuses.
     let mut capabilities = gpu.capabilities().clone();
     (capabilities.max_binding_bytes, capabilities.binding_alignment) = (1024, 16);
-    let misaligned =
-        counting(&gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)), &[512]).narrow(0, 4, 4)?;
+    let misaligned = counting(&gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities)), &[512])
+        .narrow(0, 4, 4)?;
     let (sound, target) = (counting(&gpu, &[4]), counting(&gpu, &[4]));
     gpu.flush()?;
 

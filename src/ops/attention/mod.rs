@@ -14,7 +14,7 @@ use self::piece::{BATCH, COLUMN, GROUP, KEY, KV_HEAD, Piece, QUERY, by_group, wi
 use self::plan::Scoring;
 use self::validate::{Shape, refuse};
 use super::call::Call;
-use super::plan::Operand;
+use crate::plan::Operand;
 use crate::{DType, Result, Tensor};
 
 const OPERATION: &str = "attention";

@@ -5,7 +5,7 @@ use super::piece::{BATCH, COLUMN, GROUP, KEY, KV_HEAD, Piece, QUERY};
 use super::variants::{DECODING_ROWS, Sizes, Tiling};
 use crate::ops::copy;
 use crate::plan::{Cut, Operand, Planner, Step};
-use crate::runtime::{Capabilities};
+use crate::runtime::Capabilities;
 use crate::tensor::Dims;
 use crate::{Cost, DType, Error, Result};
 

@@ -1,9 +1,9 @@
 //! Planning a running sum. Long or few rows are cut into segments: the segments' totals are scanned first, and then
 //! each segment is scanned from the total before it. That is linear work, and no workgroup waits for another.
 
-use crate::plan::{Operand, Planner};
 use crate::ops::reduce::{self, Planes, Statistic};
 use crate::plan::rows::{RowLayout, Team, Teams, as_rows, narrowed, starts_on_quads};
+use crate::plan::{Operand, Planner};
 use crate::runtime::Capabilities;
 use crate::tensor::Layout;
 use crate::{DType, Result};

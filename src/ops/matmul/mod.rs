@@ -11,7 +11,7 @@ mod variants;
 use product::{Norm, Product};
 
 use super::call::Call;
-use super::plan::Operand;
+use crate::plan::Operand;
 use crate::tensor::{Dims, broadcast_shapes};
 use crate::{Activation, DType, Error, Result, Tensor};
 

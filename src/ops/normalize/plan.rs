@@ -1,9 +1,9 @@
 //! Planning softmax and the norms: one pass for rows that fit in registers, and else a reduction and a second pass.
 
 use crate::Result;
-use crate::plan::{Operand, Planner};
 use crate::ops::reduce::{self, Planes, Statistic};
 use crate::plan::rows::{RowLayout, Team, Teams, as_rows, starts_on_quads};
+use crate::plan::{Operand, Planner};
 
 /// The names of the inputs, in the order that they follow the output in a list of operands.
 const INPUTS: [&str; 3] = ["x", "weight", "bias"];

@@ -1,8 +1,8 @@
 //! Planning a reduction: one dispatch where that fills the device, and else a tree of partial states.
 
 use super::Statistic;
-use crate::plan::{Operand, Planner, merge_axes};
 use crate::plan::rows::{RowLayout, Team, Teams, narrowed, starts_on_quads};
+use crate::plan::{Operand, Planner, merge_axes};
 use crate::tensor::{Dims, Layout};
 use crate::{DType, Result};
 
@@ -129,7 +129,8 @@ impl Grid {
 
         // Parts cost a second dispatch, so an invocation is left enough quads to be worth it.
         let least_quads = if planner.capabilities.is_software() { 256 } else { 16 };
-        let to_fill = planner.capabilities.heuristics().invocations_to_fill / team.size / kept.iter().product::<usize>();
+        let to_fill =
+            planner.capabilities.heuristics().invocations_to_fill / team.size / kept.iter().product::<usize>();
         let parts = to_fill.min(places / (team.size * least_quads)).max(places.div_ceil(team.size * MAX_QUADS)).max(1);
         let part_size = places.div_ceil(parts).max(1).next_multiple_of(4 * team.size);
         Self { columns, order, kept, reduced, team, parts: places.div_ceil(part_size).max(1), part_size }

@@ -1,8 +1,8 @@
 //! Planning a top-k as a tournament: each segment of a row passes its k best on, until one segment is left.
 
 use crate::ops::copy;
-use crate::plan::{Cut, Operand, Planner, Variant};
 use crate::plan::rows::{RowLayout, as_rows, narrowed};
+use crate::plan::{Cut, Operand, Planner, Variant};
 use crate::runtime::Class;
 use crate::tensor::Layout;
 use crate::{DType, Result};

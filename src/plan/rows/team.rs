@@ -25,7 +25,13 @@ const MEDIUM_ROW: usize = 2048;
 
 impl Teams {
     /// The variant for `rows` rows of `length` elements, which the catalogue's `operation` stands for.
-    pub fn for_rows(planner: &mut Planner<'_>, operation: &'static str, rows: usize, length: usize, dtype: DType) -> Self {
+    pub fn for_rows(
+        planner: &mut Planner<'_>,
+        operation: &'static str,
+        rows: usize,
+        length: usize,
+        dtype: DType,
+    ) -> Self {
         Self::choose(planner, Class::new(operation, &[rows, length], &[dtype]), length > MEDIUM_ROW)
     }
 

@@ -1,7 +1,7 @@
 //! A language model's size and shape, from a parameter count or from its files.
 
-mod config;
 mod architecture;
+mod config;
 mod gguf;
 mod gguf_header;
 mod locate;

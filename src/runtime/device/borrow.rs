@@ -6,8 +6,8 @@ use std::sync::Arc;
 use wgpu::BufferUsages;
 
 use crate::runtime::builder::useful_features;
-use crate::runtime::device::workarounds::Workarounds;
 use crate::runtime::device::scope::checked;
+use crate::runtime::device::workarounds::Workarounds;
 use crate::runtime::{Buffer, Gpu, GpuBuilder};
 use crate::{Error, Result};
 

@@ -57,11 +57,7 @@ impl Capabilities {
     /// loops at 65,535, and a real GPU's watchdog wants a bound too.
     pub const MAX_ITERATIONS: usize = 60_000;
 
-    pub(crate) fn of(
-        adapter: &wgpu::Adapter,
-        features: wgpu::Features,
-        limits: &wgpu::Limits,
-    ) -> Self {
+    pub(crate) fn of(adapter: &wgpu::Adapter, features: wgpu::Features, limits: &wgpu::Limits) -> Self {
         use wgpu::{CooperativeScalarType as Scalar, Features};
         let info = adapter.get_info();
         let workarounds = Workarounds::of(&info, features);

@@ -26,7 +26,8 @@ impl Workarounds {
 
     pub(crate) fn of(info: &wgpu::AdapterInfo, features: Features) -> Self {
         let mut unusable_features = Features::empty();
-        unusable_features.set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, is_lavapipe(info) && info.subgroup_max_size != 8);
+        unusable_features
+            .set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, is_lavapipe(info) && info.subgroup_max_size != 8);
         unusable_features.set(Features::SUBGROUP, info.backend == wgpu::Backend::BrowserWebGpu);
         Self {
             unusable_features,

@@ -6,7 +6,6 @@ use std::fmt::Debug;
 use std::ops::Range;
 
 use crate::runtime::Dispatch;
-use crate::Result;
 
 /// Holds the contents of buffers, which it knows by number, and runs dispatches on them in the order given.
 pub trait Executor: Debug + Send + Sync {
@@ -18,7 +17,8 @@ pub trait Executor: Debug + Send + Sync {
 
     fn clear(&self, buffer: u64);
 
-    fn dispatch(&self, dispatch: &Dispatch<u64>) -> Result<()>;
+    /// Fails with what the kernel did wrong.
+    fn dispatch(&self, dispatch: &Dispatch<u64>) -> Result<(), String>;
 
     fn read(&self, buffer: u64, range: Range<u64>) -> Vec<u8>;
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::RwLock;
 
-use crate::tune::cache::CacheFile;
-use crate::runtime::{AdapterInfo, Class, Gpu};
 use crate::Result;
+use crate::runtime::{AdapterInfo, Class, Gpu};
+use crate::tune::cache::CacheFile;
 
 /// Whether operations use tuned kernels. A [`Tuner`](crate::Tuner) or `ridgepoint tune` finds them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -5,8 +5,8 @@ use std::num::NonZeroU64;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::runtime::{Params, Workarounds};
 use crate::runtime::submit::command::RecordedDispatch;
+use crate::runtime::{Params, Workarounds};
 
 /// A program that keeps making tensors of new sizes leaves bind groups that are never used again.
 const MAX_KEPT: usize = 4096;
@@ -57,7 +57,12 @@ impl BindGroups {
     }
 }
 
-fn create(device: &wgpu::Device, params: &wgpu::Buffer, params_offset: u64, launch: &RecordedDispatch) -> wgpu::BindGroup {
+fn create(
+    device: &wgpu::Device,
+    params: &wgpu::Buffer,
+    params_offset: u64,
+    launch: &RecordedDispatch,
+) -> wgpu::BindGroup {
     let tensors = launch.bindings().map(|binding| (binding.buffer.raw(), binding.offset, binding.size));
     let entries: Vec<_> = (std::iter::once((params, params_offset, Params::MAX_BYTES as u64)).chain(tensors).zip(0..))
         .map(|((buffer, offset, size), binding)| wgpu::BindGroupEntry {

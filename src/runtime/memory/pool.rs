@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::runtime::device::scope::create_buffer;
 use crate::runtime::memory::bind_groups::BindGroups;
 use crate::runtime::memory::buffer::Memory;
-use crate::runtime::device::scope::create_buffer;
 use crate::{Error, Result};
 
 /// A bound on the search for a buffer to reuse.

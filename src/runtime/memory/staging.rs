@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
+use crate::Result;
 use crate::runtime::device::scope::create_buffer;
 use crate::runtime::device::waiting::{Signal, Watch};
-use crate::Result;
 
 /// The most bytes that one call to [`Staging::write`] takes.
 pub(crate) const UPLOAD_BYTES: usize = BUFFER_BYTES - PARAMS_BYTES;

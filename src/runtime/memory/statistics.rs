@@ -1,7 +1,7 @@
 //! The counts of a device's memory and work.
 
-use crate::runtime::Gpu;
 use crate::getters::with_getters;
+use crate::runtime::Gpu;
 
 with_getters! {
     /// What a [`Gpu`] holds and has done.

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use crate::runtime::device::scope::{Refusal, checked, create_buffer};
 use crate::runtime::memory::bind_groups::BindGroups;
 use crate::runtime::replay::capture::Capture;
 use crate::runtime::submit::command::Command;
 use crate::runtime::submit::encode::encode_transfer;
 use crate::runtime::submit::packing::Packing;
-use crate::runtime::device::scope::{Refusal, checked, create_buffer};
 use crate::runtime::{Buffer, Gpu, Params};
 use crate::{Cost, Error, Result};
 
@@ -140,7 +140,8 @@ impl Replay {
                     let descriptor = wgpu::ComputePassDescriptor { label: Some("ridgepoint"), timestamp_writes: None };
                     let mut pass = encoder.begin_compute_pass(&descriptor);
                     // wgpu skips a pipeline that is already set.
-                    for &PreparedDispatch { ref pipeline, ref bind_group, params_offset, grid: [x, y, z] } in dispatches {
+                    for &PreparedDispatch { ref pipeline, ref bind_group, params_offset, grid: [x, y, z] } in dispatches
+                    {
                         pass.set_pipeline(pipeline);
                         pass.set_bind_group(0, bind_group, &[params_offset]);
                         pass.dispatch_workgroups(x, y, z);

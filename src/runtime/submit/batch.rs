@@ -5,21 +5,21 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::runtime::memory::bind_groups::BindGroups;
-use crate::runtime::submit::command::Command;
-use crate::runtime::shader::dispatch::SUBMISSION_SECONDS;
-use crate::runtime::submit::encode::encode;
-use crate::runtime::timing::events::Recorder;
-use crate::runtime::submit::packing::Packing;
-use crate::runtime::memory::pool::Pool;
-use crate::runtime::device::scope::{Refusal, checked, create_buffer};
-use crate::runtime::memory::staging::{PARAMS_BYTES, Staging};
-use crate::runtime::timing::clock::Stopwatch;
-use crate::runtime::submit::verdicts::Verdicts;
-use crate::runtime::device::waiting::{Signal, Submission, Watch};
-use crate::runtime::{Binding, Params};
 use crate::Result;
+use crate::runtime::device::scope::{Refusal, checked, create_buffer};
+use crate::runtime::device::waiting::{Signal, Submission, Watch};
+use crate::runtime::memory::bind_groups::BindGroups;
 use crate::runtime::memory::buffer::Contents;
+use crate::runtime::memory::pool::Pool;
+use crate::runtime::memory::staging::{PARAMS_BYTES, Staging};
+use crate::runtime::submit::command::Command;
+use crate::runtime::submit::encode::encode;
+use crate::runtime::submit::pacing::Load;
+use crate::runtime::submit::packing::Packing;
+use crate::runtime::submit::verdicts::Verdicts;
+use crate::runtime::timing::clock::Stopwatch;
+use crate::runtime::timing::events::Recorder;
+use crate::runtime::{Binding, Params};
 
 /// The uploads at which a submission is closed.
 const MAX_STAGED_BYTES: usize = 8 << 20;
@@ -42,7 +42,7 @@ pub(crate) struct Batch {
     pub max_commands: usize,
     commands: Vec<Command>,
     params_bytes: usize,
-    estimated_seconds: f64,
+    load: Load,
     in_flight: VecDeque<(Submission, Signal)>,
     pub staging: Staging,
     pub stopwatch: Option<Stopwatch>,
@@ -72,7 +72,7 @@ impl Batch {
             queue,
             watch,
             commands: Vec::new(),
-            estimated_seconds: 0.0,
+            load: Load::default(),
             in_flight: VecDeque::new(),
             staging,
             stopwatch: None,
@@ -93,7 +93,7 @@ impl Batch {
         }
         let is_upload = matches!(command, Command::Upload { .. });
         // An upload is staged already, so it must go with the open batch.
-        if !is_upload && self.estimated_seconds + seconds > SUBMISSION_SECONDS {
+        if !is_upload && self.load.lacks_room_for(seconds) {
             self.flush().inspect_err(|cause| command.spoil_outputs(cause))?;
         }
         if let Some(launch) = command.launch() {
@@ -101,10 +101,9 @@ impl Batch {
             self.params_bytes += Packing::room_for(launch, self.params_alignment);
         }
         self.commands.push(command);
-        self.estimated_seconds += seconds;
-        let is_full = self.commands.len() >= self.max_commands
+        self.load.add(seconds);
+        let is_full = self.load.is_full(self.max_commands)
             || self.params_bytes + Params::MAX_BYTES > PARAMS_BYTES
-            || self.estimated_seconds >= SUBMISSION_SECONDS / 2.0
             || self.staging.open_bytes() > MAX_STAGED_BYTES;
         if is_full { self.flush() } else { Ok(()) }
     }
@@ -142,7 +141,7 @@ impl Batch {
     /// Submits what is recorded, without waiting.
     pub fn flush(&mut self) -> Result<()> {
         let mut commands = std::mem::take(&mut self.commands);
-        (self.estimated_seconds, self.params_bytes) = (0.0, 0);
+        (self.load, self.params_bytes) = (Load::default(), 0);
         self.watch.check()?;
         let outcome = if commands.is_empty() {
             self.probe_if_idle()

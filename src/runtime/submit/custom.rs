@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::runtime::submit::command::{Command, RecordedDispatch};
-use crate::runtime::shader::pipelines::{Pipeline, create_layout, link, module_descriptor};
-use crate::runtime::submit::program::CompiledDispatch;
 use crate::runtime::device::scope::{Refusal, Scopes};
 use crate::runtime::replay::sequence::Replay;
+use crate::runtime::shader::pipelines::{Pipeline, create_layout, link, module_descriptor};
+use crate::runtime::submit::command::{Command, RecordedDispatch};
+use crate::runtime::submit::program::CompiledDispatch;
 use crate::runtime::{Binding, Buffer, Dispatch, Gpu, Kernel, Params};
 use crate::{Cost, Error, Result};
 
@@ -89,7 +89,10 @@ impl Gpu {
         let (kernel, params) = (compiled.pipeline.kernel.clone(), Params::from_bytes(params));
         let dispatch = Dispatch { kernel, params, inputs, outputs, groups, custom_grid: Some([y, z]), cost };
         self.hold_in_capture(&buffers);
-        let command = Command::Dispatch(RecordedDispatch::new(&CompiledDispatch::new(compiled.pipeline.clone(), dispatch), &buffers));
+        let command = Command::Dispatch(RecordedDispatch::new(
+            &CompiledDispatch::new(compiled.pipeline.clone(), dispatch),
+            &buffers,
+        ));
 
         // wgpu finds a binding too small for the shader's type only while encoding, which would fail the whole batch.
         let mut accepted = compiled.accepted_sizes.lock();

@@ -2,8 +2,8 @@
 
 use crate::runtime::memory::bind_groups::BindGroups;
 use crate::runtime::submit::command::Command;
-use crate::runtime::timing::events::Recorder;
 use crate::runtime::timing::clock::Stopwatch;
+use crate::runtime::timing::events::Recorder;
 
 /// Encodes `commands`, with each run of dispatches in one pass. `bind_groups` are on a buffer that has their
 /// parameters at `offsets`.

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 
-use crate::runtime::submit::command::{Command, RecordedDispatch};
 use crate::runtime::shader::pipelines::Pipeline;
+use crate::runtime::submit::command::{Command, RecordedDispatch};
 use crate::runtime::{Binding, Buffer, Dispatch, Gpu};
 use crate::{Cost, Result};
 
@@ -142,7 +142,10 @@ impl Gpu {
         }
         if let Some(executor) = &self.overrides().executor {
             let bound = |dispatch: &Dispatch<usize>| dispatch.clone().rebind(|slot| buffers[slot].contents().number());
-            return program.uncompiled.iter().try_for_each(|dispatch| executor.dispatch(&bound(dispatch)));
+            return program.uncompiled.iter().try_for_each(|dispatch| {
+                let outcome = executor.dispatch(&bound(dispatch));
+                outcome.map_err(|message| crate::Error::Shader { kernel: dispatch.kernel.label(), message })
+            });
         }
         self.hold_in_capture(buffers);
         self.enqueue(program.steps.iter().map(|step| {

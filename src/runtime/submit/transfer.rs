@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::runtime::submit::command::Command;
 use crate::runtime::device::scope::checked;
 use crate::runtime::memory::staging::{READBACK_BYTES, UPLOAD_BYTES};
+use crate::runtime::submit::command::Command;
 use crate::runtime::{Binding, Buffer, Gpu};
 use crate::{Cost, Error, Result};
 

@@ -6,9 +6,9 @@ pub(crate) use browser::Verdicts;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use native::Verdicts;
 
-use crate::runtime::submit::command::Command;
-use crate::runtime::device::scope::Refusal;
 use crate::Result;
+use crate::runtime::device::scope::Refusal;
+use crate::runtime::submit::command::Command;
 
 #[cfg(not(target_arch = "wasm32"))]
 mod native {

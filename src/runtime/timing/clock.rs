@@ -2,10 +2,10 @@
 
 use web_time::Instant;
 
-use crate::runtime::submit::command::Command;
-use crate::runtime::device::scope::{checked, create_buffer};
-use crate::runtime::{Buffer, Gpu};
 use crate::Result;
+use crate::runtime::device::scope::{checked, create_buffer};
+use crate::runtime::submit::command::Command;
+use crate::runtime::{Buffer, Gpu};
 
 /// The passes that one stopwatch can time. Beyond that the wall clock is used.
 const MAX_PASSES: u32 = 512;

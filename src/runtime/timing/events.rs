@@ -4,8 +4,8 @@
 
 use web_time::Instant;
 
-use crate::runtime::submit::command::RecordedDispatch;
 use crate::runtime::device::scope::checked;
+use crate::runtime::submit::command::RecordedDispatch;
 use crate::runtime::{Clock, Gpu, Kernel};
 use crate::{Cost, Error, Result};
 

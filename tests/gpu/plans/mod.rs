@@ -63,8 +63,8 @@ fn faults_in(trace: &Trace, capabilities: &Capabilities) -> BTreeSet<String> {
 #[test]
 fn every_variant_keeps_to_every_preset() {
     let mut found = HashMap::new();
-    for Preset { name, capabilities } in &PRESETS {
-        let listed = inventory(gpu(), capabilities, |case, run| {
+    for preset @ Preset { name, capabilities } in &PRESETS {
+        let listed = inventory(&preset.handle(gpu()), &[], |case, run| {
             for fault in faults_in(&run.trace, capabilities) {
                 found.entry(fault).or_insert_with(|| format!("{} {:?} on {name}", case.name, run.trace.chosen()));
             }
@@ -80,7 +80,7 @@ fn the_checks_reach_every_shader_file_and_every_variant_that_is_timed() {
     let usual: HashSet<_> = catalogue::usual().collect();
     let (mut kernels, mut checked, mut timed) = (HashSet::new(), BTreeSet::new(), BTreeSet::new());
     for preset in &PRESETS {
-        let listed = inventory(gpu(), &preset.capabilities, |case, run| match usual.contains(&case.name) {
+        let listed = inventory(&preset.handle(gpu()), &[], |case, run| match usual.contains(&case.name) {
             true => timed.extend(run.trace.chosen()),
             false => {
                 checked.extend(run.trace.chosen());

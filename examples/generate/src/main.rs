@@ -1,7 +1,7 @@
 //! Generates text with a Llama-architecture model, through ridgepoint's public API alone.
 //!
 //! ```text
-//! cargo run --release --example generate -- --prompt "The three largest rivers in Europe are"
+//! cargo run --release -p generate -- --prompt "The three largest rivers in Europe are"
 //! ```
 //!
 //! Start with llama.rs, which is the model, and generation.rs, which is the loop around it. The other files read a

@@ -45,7 +45,7 @@ impl Checkpoint {
     }
 
     pub fn config(&self) -> Result<Config> {
-        read(&self.file("config.json")?, |bytes| Config::parse(str::from_utf8(bytes)?))
+        read(&self.file("config.json")?, |bytes| Config::parse(&encoding_rs::UTF_8.decode(bytes).0))
     }
 
     pub fn tokenizer(&self) -> Result<Tokenizer> {

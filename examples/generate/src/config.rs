@@ -45,7 +45,7 @@ pub struct Config {
 impl Config {
     /// A setting that is absent or null has the default that the transformers library gives it.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut settings = Settings(serde_json::from_str(text.trim_start_matches('\u{feff}'))?);
+        let mut settings = Settings(serde_json::from_str(text)?);
         settings.only("model_type", json!("llama"))?;
         settings.only("architectures", json!(["LlamaForCausalLM"]))?;
         settings.only("hidden_act", json!("silu"))?;

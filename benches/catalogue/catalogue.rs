@@ -1,4 +1,4 @@
-//! criterion over the usual cases of the catalogue. `cargo bench --bench catalogue -- linear` keeps some of them.
+//! criterion over the usual cases of the catalogue. `cargo bench -p catalogue-bench -- linear` keeps some of them.
 
 use std::time::Duration;
 
