@@ -21,6 +21,14 @@ fn a_failure_says_what_a_bug_report_needs() {
 }
 
 #[test]
+fn a_check_that_is_stopped_says_how_many_did_not_run() {
+    let output = run::command(&["check", "--json", "--stop-at-end-of-input"]).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(report["not_run"].as_u64() > Some(0) && report["failed"] == 0, "{report}");
+    assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
 fn features_can_be_turned_off_from_outside() {
     let disabling =
         |list| run::command(&["check", "between bindings"]).env("RIDGEPOINT_DISABLE", list).output().unwrap();

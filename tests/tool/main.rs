@@ -1,6 +1,7 @@
 //! Runs the command-line tool as a user would.
 
 mod check;
+mod collect;
 mod conventions;
 mod predict;
 mod roofline;

@@ -7,6 +7,7 @@ mod output;
 mod progress;
 mod report_args;
 mod spec_args;
+mod stop;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -30,6 +31,10 @@ struct Cli {
     #[arg(long, global = true)]
     json: bool,
 
+    /// End early, with what was found, when standard input ends. This is how `collect` stops its steps.
+    #[arg(long, global = true, hide = true)]
+    stop_at_end_of_input: bool,
+
     #[command(flatten)]
     roofline: commands::measure::ProbeArgs,
 }
@@ -49,6 +54,8 @@ enum Command {
     Kernels(commands::kernels::Args),
     /// Search the kernel variants on this GPU and save the fastest
     Tune(commands::tune::Args),
+    /// Check, measure and tune this GPU within a time limit, into one archive to send in
+    Collect(commands::collect::Args),
     /// Look a GPU up in the datasheet table
     Spec(commands::spec::Args),
     /// Predict a language model's memory and tokens per second on a GPU
@@ -67,6 +74,9 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Outcome {
+    if cli.stop_at_end_of_input {
+        stop::at_end_of_input();
+    }
     let output = Output::new(cli.json);
     let Some(command) = cli.command else { return commands::roofline::run(&cli.roofline, output) };
     match command {
@@ -76,6 +86,7 @@ fn run(cli: Cli) -> Outcome {
         Command::Check(args) => commands::check::run(&args, output),
         Command::Kernels(args) => commands::kernels::run(&args),
         Command::Tune(args) => commands::tune::run(&args, output),
+        Command::Collect(args) => commands::collect::run(&args, output),
         Command::Spec(args) => commands::spec::run(&args, output),
         Command::Predict(args) => commands::predict::run(&args, output),
         Command::Show(args) => commands::show::run(&args, output),

@@ -1,8 +1,6 @@
 //! What the commands that make a report share: running the survey, and writing its files.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use ridgepoint::Gpu;
 use ridgepoint::internal::units::parse;
@@ -14,6 +12,7 @@ use crate::failure::{Failure, Outcome};
 use crate::output::{self, Output};
 use crate::progress::Progress;
 use crate::spec_args::SpecArgs;
+use crate::stop;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Drawings")]
@@ -85,15 +84,8 @@ impl ReportArgs {
 
 /// Runs a survey with a progress display. Ctrl-C ends it early, and a second one ends the process.
 pub fn survey(gpu: &Gpu, choose: impl FnOnce(Survey) -> Survey) -> Outcome<Report> {
-    let stop = Arc::new(AtomicBool::new(false));
-    let flag = Arc::clone(&stop);
-    // Without a handler, Ctrl-C still ends the process.
-    let _ = ctrlc::set_handler(move || {
-        if flag.swap(true, Ordering::Relaxed) {
-            std::process::exit(1);
-        }
-    });
-    Ok(choose(Survey::new(gpu).stop_on(stop).on_progress(Progress::follower())).run()?)
+    stop::on_ctrl_c();
+    Ok(choose(Survey::new(gpu).stop_on(stop::flag()).on_progress(Progress::follower())).run()?)
 }
 
 /// Fails if the survey was interrupted, or any of it failed.
@@ -107,7 +99,7 @@ pub fn completeness(report: &Report) -> Outcome {
 }
 
 /// A path whose folder exists, so that a mistyped one does not waste a run.
-fn writable(text: &str) -> Result<PathBuf, String> {
+pub fn writable(text: &str) -> Result<PathBuf, String> {
     let path = Path::new(text);
     match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
         Some(folder) => Err(format!("there is no folder {}", folder.display())),

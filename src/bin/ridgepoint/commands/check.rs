@@ -12,6 +12,7 @@ use crate::adapter_args::AdapterArgs;
 use crate::failure::{Failure, Outcome};
 use crate::output::{Output, bold, fields, paragraphs};
 use crate::progress::Progress;
+use crate::stop;
 
 /// The failures that the text shows. One broken kernel can fail hundreds of checks.
 const SHOWN_FAILURES: usize = 20;
@@ -104,23 +105,28 @@ pub fn run(args: &Args, output: Output) -> Outcome {
         paragraphs(blocks)
     })?;
     match failed {
+        0 if not_run > 0 => Err(Failure::Failed("interrupted".into())),
         0 => Ok(()),
         _ => Err(Failure::Failed(format!("{failed} of {} checks failed. {ADVICE}", checks.len()))),
     }
 }
 
-/// Runs `checks` until the device is lost, and returns how many passed and which failed.
+/// Runs `checks` until Ctrl-C or the loss of the device, and returns how many passed and which failed.
 fn verify(checks: &[Check]) -> (usize, Vec<(&Check, Error)>) {
+    stop::on_ctrl_c();
     let progress = Progress::new(checks.len());
     let (mut passed, mut failures) = (0, Vec::new());
-    for check in checks {
+    for check in checks.iter().take_while(|_| !stop::is_requested()) {
         let name = format!("{} {}", check.case.name, check.variants().join(" "));
-        // A driver that crashes leaves nothing else to say which check it was.
+        // A driver that crashes leaves nothing else to say which check it was, or which had failed.
         log::debug!("checking {name}");
         progress.begin(name);
         match pollster::block_on(check.verify()) {
             Ok(()) => passed += 1,
-            Err(error) => failures.push((check, error)),
+            Err(error) => {
+                log::debug!("failed: {error}");
+                failures.push((check, error));
+            }
         }
         if matches!(failures.last(), Some((_, Error::DeviceLost { .. }))) {
             break;

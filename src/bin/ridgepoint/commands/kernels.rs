@@ -6,19 +6,29 @@ use std::path::{Path, PathBuf};
 
 use ridgepoint::Gpu;
 use ridgepoint::internal::cases::{Entry, PRESETS, inventory};
+use ridgepoint::wgpu::naga;
 
 use crate::adapter_args::AdapterArgs;
 use crate::failure::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Take only the kernels whose description contains one of these
-    #[arg(value_name = "TEXT")]
+    /// A case such as linear:1x4096x4096:q4_k is taken instead of the catalogue. Any other text keeps the kernels whose
+    /// description contains it.
+    #[arg(value_name = "CASE|TEXT")]
     names: Vec<String>,
 
     /// Write the WGSL of every preset's kernels into this folder, instead of compiling this adapter's
     #[arg(long, value_name = "FOLDER")]
     write: Option<PathBuf>,
+
+    /// With --write, take only the presets whose name contains this
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    presets: String,
+
+    /// Take only the kernels that some case gets without tuning
+    #[arg(long)]
+    defaults: bool,
 
     /// Take the usual cases' defaults, and one kernel from each other shader file
     #[arg(long)]
@@ -39,8 +49,8 @@ pub fn run(args: &Args) -> Outcome {
 /// Writes each distinct source to a numbered file, whose first line says what it is.
 fn write(args: &Args, gpu: &Gpu, folder: &Path) -> Outcome {
     let (mut kernels, mut sources) = (HashSet::new(), HashSet::new());
-    for preset in &PRESETS {
-        let entries = args.select(inventory(gpu, &preset.capabilities, |_, _| {})?);
+    for preset in PRESETS.iter().filter(|preset| preset.name.contains(&args.presets)) {
+        let entries = args.list(&preset.handle(gpu))?;
         for entry in entries.iter().filter(|entry| kernels.insert(entry.dispatch.kernel.clone())) {
             let source = entry.dispatch.kernel.source()?;
             let text = format!("// {}\n{source}", describe(entry));
@@ -54,28 +64,48 @@ fn write(args: &Args, gpu: &Gpu, folder: &Path) -> Outcome {
 
 /// Compiles this adapter's kernels. Each is announced on standard error, where a driver prints its account of it.
 fn compile(args: &Args, gpu: &Gpu) -> Outcome {
-    for entry in args.select(inventory(gpu, gpu.capabilities(), |_, _| {})?) {
-        let role = if entry.is_default { "default" } else { "tuned" };
-        let scope = if entry.is_usual { "usual" } else { "check" };
-        writeln!(io::stderr(), "\nridgepoint-kernel\t{role}\t{scope}\t{}\t{}", entry.origin, entry.dispatch.kernel)?;
+    for entry in args.list(gpu)? {
+        let Entry { dispatch, origin, is_default, is_usual } = &entry;
+        let heading = serde_json::json!({
+            "shader": dispatch.kernel.name(),
+            "origin": origin,
+            "is_default": is_default,
+            "is_usual": is_usual,
+            "workgroup_bytes": workgroup_bytes(&dispatch.kernel.source()?),
+        });
+        writeln!(
+            io::stderr(),
+            "
+ridgepoint-kernel	{heading}"
+        )?;
         gpu.compile(&entry.dispatch)?;
     }
     Ok(())
 }
 
 impl Args {
-    fn select(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let mut files = HashSet::new();
+    /// The kernels that these arguments ask for, as `gpu` plans them.
+    fn list(&self, gpu: &Gpu) -> Outcome<Vec<Entry>> {
+        // No variant has a colon in its name, so a mistyped case is an error and not a filter.
+        let (cases, texts): (Vec<_>, Vec<_>) = self.names.iter().cloned().partition(|name| name.contains(':'));
+        let (mut entries, mut files) = (inventory(gpu, &cases, |_, _| {})?, HashSet::new());
         entries.retain(|entry| {
             let description = describe(entry);
-            let is_named = self.names.is_empty() || self.names.iter().any(|name| description.contains(name));
-            is_named
+            (texts.is_empty() || texts.iter().any(|text| description.contains(text)))
+                && (entry.is_default || !self.defaults)
                 && (files.insert(entry.dispatch.kernel.name()) || entry.is_usual && entry.is_default || !self.quick)
         });
-        entries
+        Ok(entries)
     }
 }
 
 fn describe(entry: &Entry) -> String {
     format!("{} ({})", entry.dispatch.kernel, entry.origin)
+}
+
+/// What the kernel declares, which not every compiler reports.
+fn workgroup_bytes(source: &str) -> Option<u32> {
+    let module = naga::front::wgsl::parse_str(source).ok()?;
+    let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
+    Some(shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx())).sum())
 }
