@@ -9,7 +9,7 @@ use serde_json::Value;
 use xshell::{Cmd, Shell, cmd};
 
 use crate::Result;
-use crate::install::{self, Packages};
+use crate::install;
 
 /// The variables under which wgpu finds one driver and no other.
 #[derive(Default)]
@@ -36,9 +36,8 @@ impl Driver {
                 install::debian(&["libegl1", "libgl1-mesa-dri"])?;
                 Ok(Self::backend("gl")?.with("LIBGL_ALWAYS_SOFTWARE", "1"))
             }
-            ("amd", chip) => Self::amd(if chip.is_empty() { "gfx1150" } else { chip }),
             _ => {
-                let known = "lavapipe[:4|:8|:16], lavapipe-old, swiftshader, gl and amd:CHIP";
+                let known = "lavapipe[:4|:8|:16], lavapipe-old, swiftshader, gl and VENDOR:CHIP";
                 bail!("there is no driver \"{name}\"; there are {known}")
             }
         }
@@ -82,22 +81,7 @@ impl Driver {
         Ok(Self::vulkan(manifest(&prefix, "lvp_icd")?)?.with("LD_LIBRARY_PATH", prefix.join("lib")))
     }
 
-    /// AMD's real driver on Mesa's no-op device: it compiles everything and runs nothing.
-    fn amd(chip: &str) -> Result<Self> {
-        install::debian(&["mesa-vulkan-drivers", "libvulkan1"])?;
-        let alone = &["mesa-vulkan-drivers", "mesa-drm-shim", "libdrm2", "libdrm-amdgpu1"];
-        let mesa = Packages { suite: "bookworm-backports", with_dependencies: &[], alone };
-        let prefix = install::unpack_debian("backports", &[mesa])?.join("usr");
-        let libraries = prefix.join(format!("lib/{}-linux-gnu", env::consts::ARCH));
-        Ok(Self::vulkan(manifest(&prefix, "radeon_icd")?)?
-            .with("LD_PRELOAD", libraries.join("libamdgpu_noop_drm_shim.so"))
-            .with("LD_LIBRARY_PATH", libraries)
-            .with("AMDGPU_GPU_ID", chip)
-            // The compiler prints nothing about a shader that comes from the cache.
-            .with("MESA_SHADER_CACHE_DISABLE", "true"))
-    }
-
-    fn vulkan(manifest: PathBuf) -> Result<Self> {
+    pub fn vulkan(manifest: PathBuf) -> Result<Self> {
         Ok(Self::backend("vulkan")?.with("VK_DRIVER_FILES", &manifest).with("VK_ICD_FILENAMES", manifest))
     }
 
@@ -118,7 +102,7 @@ fn finds_a_gpu(tool: &Path) -> Result<bool> {
 }
 
 /// The Vulkan manifest of `driver` under `prefix`. Only some distributions put the architecture in its name.
-fn manifest(prefix: &Path, driver: &str) -> Result<PathBuf> {
+pub fn manifest(prefix: &Path, driver: &str) -> Result<PathBuf> {
     let folder = prefix.join("share/vulkan/icd.d");
     let names = [format!("{driver}.{}.json", env::consts::ARCH), format!("{driver}.json")];
     let found = names.into_iter().map(|name| folder.join(name)).find(|file| file.exists());

@@ -7,6 +7,9 @@ mod driver;
 mod install;
 mod process;
 mod selection;
+mod table;
+mod vendors;
+mod wine;
 
 use std::process::ExitCode;
 
@@ -27,8 +30,14 @@ enum Command {
     On(commands::on::Args),
     /// Run `ridgepoint check` on every driver that needs no GPU
     Drivers(commands::drivers::Args),
-    /// Put every kernel through naga's back ends, Chromium and AMD's compiler
+    /// Run the main job and `ridgepoint check` on DX12, under Wine, with DXC and FXC
+    Windows(commands::windows::Args),
+    /// Put every kernel through naga's back ends, Chromium, DXC, FXC and five vendors' compilers
     Shaders(commands::shaders::Args),
+    /// Run the kernels in the simulator, as each kind of GPU would
+    Simulate(commands::simulate::Args),
+    /// Print the counts by which the GPU kernels are judged, from the simulator and the vendors' compilers
+    Counts,
     /// Type-check for other systems
     Cross(commands::cross::Args),
     /// Test the browser example in headless Chromium, or serve it
@@ -37,6 +46,10 @@ enum Command {
     Compare(commands::compare::Args),
     /// Hold the public API to public-api.txt
     Api(commands::api::Args),
+    /// Build the field kit: a folder that checks and measures a GPU, with no Rust and no network
+    Kit(commands::kit::Args),
+    /// Lint and type-check the Python and shell scripts
+    Lint,
     /// Check the package, its installation, the README's snippet and the workflows
     Package,
 }
@@ -47,11 +60,16 @@ fn main() -> ExitCode {
         Command::Test(args) => commands::test::run(&args),
         Command::On(args) => commands::on::run(&args),
         Command::Drivers(args) => commands::drivers::run(&args),
+        Command::Windows(args) => commands::windows::run(&args),
+        Command::Simulate(args) => commands::simulate::run(&args),
         Command::Shaders(args) => commands::shaders::run(&args),
+        Command::Counts => commands::counts::run(),
         Command::Cross(args) => commands::cross::run(&args),
         Command::Browser(args) => commands::browser::run(&args),
         Command::Compare(args) => commands::compare::run(&args),
         Command::Api(args) => commands::api::run(&args),
+        Command::Kit(args) => commands::kit::run(&args),
+        Command::Lint => commands::lint::run(),
         Command::Package => commands::package::run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -38,8 +38,13 @@ impl Selection {
         self.quick.then_some("--quick").into_iter().chain(self.filters.iter().map(String::as_str)).collect()
     }
 
+    /// Whether `part` is named with `--only`.
+    pub fn names(&self, part: &str) -> bool {
+        self.only.iter().any(|name| name == part)
+    }
+
     pub fn wants(&self, part: &str, is_in_quick: bool) -> bool {
-        if self.only.is_empty() { is_in_quick || !self.quick } else { self.only.iter().any(|name| name == part) }
+        if self.only.is_empty() { is_in_quick || !self.quick } else { self.names(part) }
     }
 }
 
@@ -52,9 +57,14 @@ impl Summary {
     pub fn record(&self, name: &str, part: impl FnOnce() -> Result<String>) {
         println!("\n== {name}");
         let start = Instant::now();
-        let (passed, text) = part().map_or_else(|error| (false, format!("{error:#}")), |text| (true, text));
-        let (verdict, seconds) = (if passed { "ok" } else { "FAILED" }, start.elapsed().as_secs());
-        let line = format!("{verdict:6}  {name:14}  {seconds:4} s  {text}");
+        let outcome = part();
+        self.add(name, outcome.map(|text| format!("{text} ({} s)", start.elapsed().as_secs())));
+    }
+
+    /// Notes the outcome of a part that has run.
+    pub fn add(&self, name: &str, outcome: Result<String>) {
+        let (passed, text) = outcome.map_or_else(|error| (false, format!("{error:#}")), |text| (true, text));
+        let line = format!("{:6}  {name:14}  {text}", if passed { "ok" } else { "FAILED" });
         self.0.lock().expect("no part panics while it is locked").push((passed, line));
     }
 

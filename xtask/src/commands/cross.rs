@@ -15,7 +15,7 @@ const TARGETS: [(&str, &str, &[&str]); 3] = [
 ];
 
 /// The version of conda-forge's toolchain, which stands in where this one lacks a target.
-const CONDA_RUST: &str = "1.96";
+pub const CONDA_RUST: &str = "1.96";
 
 #[derive(clap::Args)]
 pub struct Args {

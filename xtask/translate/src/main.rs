@@ -1,7 +1,7 @@
-//! For `cargo xtask shaders`: translates each WGSL file named on the command line as wgpu's back ends would.
+//! For `cargo xtask shaders`: `translate EXTENSION,... FILE...` translates WGSL as wgpu's back ends would.
 //!
-//! The results go beside the file, as `.metal`, `.hlsl` and `.spv`. Each fault is one line of standard output: the
-//! file, a tab and the message.
+//! The results go beside each file, as `.spv`, `.metal`, `.hlsl` for DXC or `.sm5.hlsl` for FXC. Each fault is one line
+//! of standard output: the file, a tab and the message.
 
 use std::error::Error;
 use std::fs;
@@ -14,27 +14,33 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() {
-    for file in std::env::args().skip(1) {
-        if let Err(error) = translate(Path::new(&file)) {
+    let mut args = std::env::args().skip(1);
+    let extensions = args.next().unwrap_or_default();
+    for file in args {
+        if let Err(error) = translate(Path::new(&file), &extensions) {
             println!("{file}\t{}", error.to_string().replace('\n', " "));
         }
     }
 }
 
-fn translate(file: &Path) -> Result<()> {
+fn translate(file: &Path, extensions: &str) -> Result<()> {
     let source = fs::read_to_string(file)?;
     let module = naga::front::wgsl::parse_str(&source).map_err(|error| error.emit_to_string(&source))?;
-    let write = |extension: &str, translation: Result<Vec<u8>>| -> Result<()> {
+    let uses_any = |features: [&str; 2]| features.iter().any(|feature| source.contains(feature));
+    for extension in extensions.split(',') {
+        let translation = match extension {
+            "spv" => to_spirv(&module),
+            // No plan for Metal or for DX12 gets these.
+            "metal" if uses_any(["enable wgpu_f64", "coop_mat16x16"]) => continue,
+            "hlsl" if uses_any(["enable wgpu_f64", "enable wgpu_cooperative_matrix"]) => continue,
+            "metal" => to_msl(&module),
+            // The highest model that wgpu asks of the DXC that the release ships, and FXC's.
+            "hlsl" => to_hlsl(&module, hlsl::ShaderModel::V6_7, hlsl::supported_capabilities()),
+            "sm5.hlsl" => to_hlsl(&module, hlsl::ShaderModel::V5_1, Capabilities::empty()),
+            _ => Err("there is no such language".into()),
+        };
         let translation = translation.map_err(|error| format!("to .{extension}: {error}"))?;
-        Ok(fs::write(file.with_extension(extension), translation)?)
-    };
-    write("spv", to_spirv(&module))?;
-    // Plans for Metal never get these, nor plans for DX12 matrix units.
-    if !source.contains("enable wgpu_f64") && !source.contains("coop_mat16x16") {
-        write("metal", to_msl(&module))?;
-    }
-    if !source.contains("enable wgpu_f64") && !source.contains("enable wgpu_cooperative_matrix") {
-        write("hlsl", to_hlsl(&module))?;
+        fs::write(file.with_extension(extension), translation)?;
     }
     Ok(())
 }
@@ -81,14 +87,11 @@ fn to_msl(module: &Module) -> Result<Vec<u8>> {
     Ok(text.into())
 }
 
-/// For FXC's shader model if the kernel needs no optional feature, and else for the first that has f16.
-fn to_hlsl(module: &Module) -> Result<Vec<u8>> {
-    let (shader_model, info) = match validate(module, Capabilities::empty()) {
-        Ok(info) => (hlsl::ShaderModel::V5_1, info),
-        Err(_) => (hlsl::ShaderModel::V6_2, validate(module, hlsl::supported_capabilities())?),
-    };
+fn to_hlsl(module: &Module, shader_model: hlsl::ShaderModel, capabilities: Capabilities) -> Result<Vec<u8>> {
+    let info = validate(module, capabilities)?;
     let options = hlsl::Options {
         shader_model,
+        restrict_indexing: false,
         zero_initialize_workgroup_memory: false,
         force_loop_bounding: false,
         ..Default::default()

@@ -9,25 +9,30 @@ use super::Source;
 use crate::{Result, cargo, install};
 
 pub fn translate(sources: &[Source]) -> Result<String> {
-    let translator = cargo::executable("translate", &["--package", "translate"])?;
     let validator = install::khronos_tools()?.join("bin/spirv-val");
-
-    let report = Shell::new()?.cmd(translator).args(sources.iter().map(|source| &source.file)).read()?;
+    run_translator(sources, "spv,metal,hlsl")?;
     let mut faults = 0;
     for source in sources {
-        let is_this = |&(file, _): &(&str, &str)| Path::new(file) == source.file;
-        let fault = match report.lines().filter_map(|line| line.split_once('\t')).find(is_this) {
-            Some((_, message)) => Some(message.to_owned()),
-            None => spirv_fault(&validator, &source.file.with_extension("spv"))?,
-        };
-        if let Some(fault) = fault {
+        if let Some(fault) = spirv_fault(&validator, &source.file.with_extension("spv"))? {
             source.report(&fault);
             faults += 1;
         }
     }
-    ensure!(faults == 0, "{faults} of {} kernels do not translate", sources.len());
+    ensure!(faults == 0, "{faults} of {} kernels give invalid SPIR-V", sources.len());
     let count = |extension| sources.iter().filter(|source| source.file.with_extension(extension).exists()).count();
     Ok(format!("{} kernels give valid SPIR-V, {} MSL and {} HLSL", count("spv"), count("metal"), count("hlsl")))
+}
+
+/// Writes each source's translations beside it. `extensions` name the languages, with commas between them.
+pub fn run_translator(sources: &[Source], extensions: &str) -> Result {
+    let translator = cargo::executable("translate", &["--package", "translate"])?;
+    let faults =
+        Shell::new()?.cmd(translator).arg(extensions).args(sources.iter().map(|source| &source.file)).read()?;
+    for (file, fault) in faults.lines().filter_map(|line| line.split_once('\t')) {
+        sources.iter().filter(|source| source.file == Path::new(file)).for_each(|source| source.report(fault));
+    }
+    ensure!(faults.is_empty(), "{} of {} kernels do not translate", faults.lines().count(), sources.len());
+    Ok(())
 }
 
 fn spirv_fault(validator: &Path, file: &Path) -> Result<Option<String>> {

@@ -1,0 +1,54 @@
+//! `cargo xtask counts`: the figures by which the GPU kernels are judged without a GPU.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use rayon::prelude::*;
+use xshell::Shell;
+
+use super::simulate;
+use crate::table::table;
+use crate::vendors::{self, Chip, LAPTOP_CHIPS, Mix};
+use crate::{Result, cargo};
+
+/// The weights that an invocation of the one-row kernel takes in a turn of its loop: a chunk of 32 from two columns.
+const WEIGHTS_A_TURN: f64 = 64.0;
+
+pub fn run() -> Result<ExitCode> {
+    simulate::command(&Shell::new()?)?.arg("--scorecard").quiet().run()?;
+
+    let tool = cargo::tool_for_tests()?;
+    let mut rows = Vec::new();
+    for format in ["Q4_0", "Q4_K"] {
+        let mix = main_loop(&tool, "gfx1150", &format!("linear:1x4096x4096:{format}"))?;
+        let figure = format!("One row, {format}: instructions a weight in the loop, on gfx1150");
+        rows.push(vec![figure, format!("{:.1}", mix.all as f64 / WEIGHTS_A_TURN)]);
+    }
+    let mix = main_loop(&tool, "navi21", "linear:512x4096x4096:q4_0")?;
+    let figure = "512 rows, Q4_0: multiply-adds an instruction over the depth loop, on navi21";
+    rows.push(vec![figure.to_owned(), format!("{:.2}", mix.products as f64 / mix.all as f64)]);
+
+    let spills = LAPTOP_CHIPS.into_par_iter().map(|name| {
+        let reports = vendors::compile(&tool, chip(name), &["--quick", "--defaults"])?;
+        let usual = || reports.iter().filter(|report| report.is_usual);
+        let spilling = usual().filter(|report| report.is_spilling()).count();
+        Ok(vec![
+            format!("Default kernels of the usual cases that spill on {name}"),
+            format!("{spilling} of {}", usual().count()),
+        ])
+    });
+    rows.extend(spills.collect::<Result<Vec<_>>>()?);
+    println!("\n{}", table(&["Count, from the vendors' compilers", ">Value"], rows));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// That of the first default kernel of `case`.
+fn main_loop(tool: &Path, chip_name: &str, case: &str) -> Result<Mix> {
+    let main_loop = vendors::compile(tool, chip(chip_name), &["--defaults", case])?[0].main_loop;
+    main_loop.filter(|mix| !mix.has_inner_loop).with_context(|| format!("{case} has no plain loop on {chip_name}"))
+}
+
+fn chip(name: &str) -> Chip {
+    Chip::named(name).expect("it is in the list")
+}
