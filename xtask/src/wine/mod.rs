@@ -1,12 +1,14 @@
 //! Wine, with Microsoft's two shader compilers and a Direct3D 12 that runs on Vulkan.
 
+mod display;
 mod setup;
 
 use std::path::{Path, PathBuf};
 
 use xshell::{Cmd, Shell, cmd};
 
-use crate::cargo;
+pub use self::display::Display;
+use crate::{Result, cargo};
 
 /// Wine's own libraries, within its root.
 const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
@@ -39,6 +41,11 @@ impl Wine {
     /// Runs the Windows program `program`.
     pub fn command<'a>(&self, sh: &'a Shell, program: impl AsRef<Path>) -> Cmd<'a> {
         self.own_program(sh, "wine64").arg(program.as_ref())
+    }
+
+    /// Wine's server outlives its last program by a few seconds, and keeps the display that it started with.
+    pub fn wait_until_idle(&self, sh: &Shell) -> Result {
+        Ok(self.own_program(sh, "wineserver64").arg("--wait").run()?)
     }
 
     fn own_program<'a>(&self, sh: &'a Shell, name: &str) -> Cmd<'a> {

@@ -9,8 +9,8 @@ use super::{LIBRARIES, MINGW, Wine, compile_c};
 use crate::Result;
 use crate::install::{self, Packages};
 
-const SYSTEM_PACKAGES: [&str; 6] =
-    ["gcc", "gcc-mingw-w64-x86-64-win32", "libunwind8", "patchelf", "python3-pip", "unzip"];
+const SYSTEM_PACKAGES: [&str; 8] =
+    ["gcc", "gcc-mingw-w64-x86-64-win32", "libunwind8", "patchelf", "python3-pip", "unzip", "libxext6", "xvfb"];
 
 const PACKAGES: [Packages; 2] = [
     Packages { suite: "trixie", with_dependencies: &[], alone: &["wine", "wine64", "libwine", "libz-mingw-w64"] },
@@ -78,12 +78,8 @@ impl Wine {
 
     fn make_prefix(&self, sh: &Shell) -> Result {
         sh.remove_path(self.prefix())?;
-        // With no graphics driver Wine needs no display.
-        self.command(sh, "reg")
-            .args(["add", r"HKCU\Software\Wine\Drivers", "/v", "Graphics", "/d", "null"])
-            .ignore_stdout()
-            .run()?;
-        Ok(self.own_program(sh, "wineserver64").arg("--wait").run()?)
+        self.command(sh, "wineboot").arg("--init").ignore_stdout().ignore_stderr().run()?;
+        self.wait_until_idle(sh)
     }
 
     /// Puts `library` among Wine's own as `name`, with the mark without which Wine loads nothing from there.

@@ -12,7 +12,7 @@ use xshell::{Cmd, Shell};
 
 use crate::driver::Driver;
 use crate::selection::Summary;
-use crate::wine::{Compiler, Wine};
+use crate::wine::{Compiler, Display, Wine};
 use crate::{Result, cargo, process};
 
 /// Matmul, GEMV, attention, sum and softmax.
@@ -41,7 +41,16 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let (sh, wine, driver) = (Shell::new()?, Wine::installed()?, Driver::named("lavapipe")?);
     wine.build_direct3d()?;
     let executable = build::tool()?;
-    let tool_with = |compiler| Tool { sh: &sh, wine: &wine, driver: &driver, executable: &executable, compiler };
+    let display = Display::start()?;
+    wine.wait_until_idle(&sh)?;
+    sh.set_var("DISPLAY", &display.name);
+    let outcome =
+        run_with(args, |compiler| Tool { sh: &sh, wine: &wine, driver: &driver, executable: &executable, compiler });
+    wine.wait_until_idle(&sh)?;
+    outcome
+}
+
+fn run_with<'a>(args: &Args, tool_with: impl Fn(Compiler) -> Tool<'a>) -> Result<ExitCode> {
     if !args.tool_args.is_empty() {
         return process::hand_over(tool_with(args.only[0]).confirmed()?.command().args(&args.tool_args));
     }
