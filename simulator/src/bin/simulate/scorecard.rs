@@ -17,7 +17,7 @@ const LAYERS: usize = 32;
 const PROMPT: usize = 512;
 
 /// The name of a matmul's weights in its shaders.
-const WEIGHTS: &str = "b";
+const WEIGHTS: &str = "b_data";
 
 pub fn print(gpu: &Gpu) -> Result {
     let planners =
