@@ -63,7 +63,7 @@ impl Subgroup<'_> {
         let run = Leaf { components: (alignment / leaf.bytes()) as u8, ..leaf };
         let runs =
             (0..side).flat_map(|line| (0..side * leaf.bytes()).step_by(alignment).map(move |at| line * stride + at));
-        memory.access(tile.at, run, kind, runs.map(|offset| (Party::anyone_in(self.number), start + offset)))?;
+        memory.access(tile.at, run, kind, runs.map(|offset| (Party::matrix_of(self.number), start + offset)))?;
         Ok((0..side * side).map(address).collect())
     }
 

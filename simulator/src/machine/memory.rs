@@ -123,7 +123,10 @@ impl<'a> Memory<'a> {
             for shadow in &mut shadows[address >> grain..=(address + leaf.bytes() - 1) >> grain] {
                 races_with(shadow.write, "writes")?;
                 if kind == Kind::Write {
-                    races_with(shadow.reads, "reads")?;
+                    // A subgroup may store a matrix where it alone has loaded one, as any update in place does.
+                    if shadow.reads.party != party || !clock.is_of_this_workgroup(shadow.reads) {
+                        races_with(shadow.reads, "reads")?;
+                    }
                     shadow.write = access;
                     continue;
                 }

@@ -4,8 +4,10 @@ use naga::Barrier;
 
 use crate::fault::Site;
 
-/// Stands for several subgroups or lanes, or for one that is not known.
+/// Stands for several subgroups or lanes.
 const ANY: u16 = u16::MAX;
+/// Stands for the lanes of a matrix operation. Which of them moves which element is the driver's choice.
+const MATRIX: u16 = ANY - 1;
 
 /// The invocation that makes an access, within its workgroup.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -15,13 +17,12 @@ pub struct Party {
 }
 
 impl Party {
-    /// Which lane moves which element of a cooperative matrix is the driver's choice.
-    pub fn anyone_in(subgroup: u16) -> Self {
-        Self { subgroup, lane: ANY }
+    pub fn matrix_of(subgroup: u16) -> Self {
+        Self { subgroup, lane: MATRIX }
     }
 
     pub fn is_one_lane(self) -> bool {
-        self.lane != ANY
+        self.lane < MATRIX
     }
 }
 
@@ -96,8 +97,10 @@ impl Clock {
         if self.orders(*reads, read.party, is_storage) {
             *reads = read;
         } else if self.is_of_this_workgroup(*reads) {
-            let subgroup = if reads.party.subgroup == read.party.subgroup { read.party.subgroup } else { ANY };
-            (reads.party, reads.time) = (Party::anyone_in(subgroup), read.time);
+            let merged = |earlier, later| if earlier == later { later } else { ANY };
+            let (subgroup, lane) =
+                (merged(reads.party.subgroup, read.party.subgroup), merged(reads.party.lane, read.party.lane));
+            (reads.party, reads.time) = (Party { subgroup, lane }, read.time);
         }
     }
 }

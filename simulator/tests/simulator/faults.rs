@@ -81,3 +81,11 @@ fn the_message_names_the_kernel_and_both_lines() {
         assert!(message.contains(part), "{message}");
     }
 }
+
+#[test]
+fn only_the_subgroup_that_alone_loaded_a_matrix_may_replace_it() {
+    let own = "group.x * 512u + index / 32u * 256u";
+    let body =
+        format!("let m = coopLoadT<{MATRIX}>(&output[group.x * 512u], 16u); coopStoreT(m, &output[{own}], 16u);");
+    planted(Race, &body, ("[group.x * 512u]", &format!("[{own}]")));
+}

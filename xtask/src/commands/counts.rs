@@ -30,13 +30,9 @@ pub fn run() -> Result<ExitCode> {
     rows.push(vec![figure.to_owned(), format!("{:.2}", mix.products as f64 / mix.all as f64)]);
 
     let spills = LAPTOP_CHIPS.into_par_iter().map(|name| {
-        let reports = vendors::compile(&tool, chip(name), &["--quick", "--defaults"])?;
-        let usual = || reports.iter().filter(|report| report.is_usual);
-        let spilling = usual().filter(|report| report.is_spilling()).count();
-        Ok(vec![
-            format!("Default kernels of the usual cases that spill on {name}"),
-            format!("{spilling} of {}", usual().count()),
-        ])
+        let reports = vendors::compile(&tool, chip(name), &["--defaults"])?;
+        let spilling = reports.iter().filter(|report| report.is_spilling()).count();
+        Ok(vec![format!("Default kernels that spill on {name}"), format!("{spilling} of {}", reports.len())])
     });
     rows.extend(spills.collect::<Result<Vec<_>>>()?);
     println!("\n{}", table(&["Count, from the vendors' compilers", ">Value"], rows));
