@@ -17,7 +17,7 @@
 //! tokens per second, and a [`Tuner`] finds the fastest kernels for it.
 //!
 //! No input makes the library panic: every failure is an [`Error`]. On wasm32 the blocking calls do not exist, and each
-//! has an async twin.
+//! has an async form.
 
 #[allow(missing_docs, reason = "reachable only through `internal`")]
 mod cases;

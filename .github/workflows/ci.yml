@@ -20,7 +20,7 @@ jobs:
   test:
     name: Test on ${{ matrix.os }}
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -29,9 +29,13 @@ jobs:
       - uses: actions/checkout@v4
       - uses: Swatinem/rust-cache@v2
       - run: cargo xtask test
+      - run: cargo xtask test --all
+      # The release links DXC in. WARP runs what it makes of every kernel.
+      - if: runner.os == 'Windows'
+        run: cargo run --locked --features wgpu/static-dxc -- check --quick --families --adapter dx12
 
   lint:
-    name: Lint and type-check other targets
+    name: Lint, simulate, and type-check other targets
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -42,6 +46,8 @@ jobs:
       - run: cargo doc --locked --no-deps
         env:
           RUSTDOCFLAGS: -D warnings
+      - run: cargo xtask api
+      - run: cargo xtask simulate --quick
       - run: rustup target add x86_64-pc-windows-msvc aarch64-apple-darwin wasm32-unknown-unknown
       - run: cargo xtask cross
 
@@ -54,5 +60,6 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup target add wasm32-unknown-unknown
+      - run: cargo xtask lint
       - run: cargo xtask browser
       - run: cargo xtask package

@@ -1,6 +1,6 @@
 name: Release
 
-# A tag such as v0.1.0 builds the tool and drafts a release. Started by hand, it only builds.
+# A tag such as v0.1.0 builds the field kit, which holds the tool, and drafts a release. Started by hand, it only builds.
 on:
   push:
     tags: ["v*"]
@@ -17,40 +17,41 @@ jobs:
   build:
     name: Build for ${{ matrix.target }}
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
         include:
-          # An older system, so that the binaries run with older versions of glibc.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          # An older system in a container, so that the binaries run with older versions of glibc.
+          - { os: ubuntu-latest, container: "rust:1-bookworm", target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, container: "rust:1-bookworm", target: aarch64-unknown-linux-gnu }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: macos-latest, target: x86_64-apple-darwin }
-          # Without DXC, DirectX 12 falls back to a compiler that has neither f16 nor subgroups.
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, features: wgpu/static-dxc }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
     env:
       TARGET: ${{ matrix.target }}
-      FEATURES: ${{ matrix.features }}
       NAME: ridgepoint-${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup target add "$TARGET"
-      - run: cargo build --locked --release --bin ridgepoint --target "$TARGET" --features "$FEATURES"
-      - name: Pack the tool with its licences
-        run: |
-          mkdir "$NAME" dist
-          cp README.md LICENSE-APACHE LICENSE-MIT "$NAME"
-          if [[ $RUNNER_OS == Windows ]]; then
-            cp "target/$TARGET/release/ridgepoint.exe" "$NAME"
-            7z a "dist/$NAME.zip" "$NAME"
-          else
-            cp "target/$TARGET/release/ridgepoint" "$NAME"
-            tar -czf "dist/$NAME.tar.gz" "$NAME"
-          fi
-      - name: Start it, where the runner can
+      - run: cargo xtask kit --target "$TARGET"
+      - name: Start the tool, where the runner can
         if: matrix.target != 'x86_64-apple-darwin'
-        run: ./"$NAME"/ridgepoint --version
+        run: target/kit/"$NAME"/ridgepoint --version
+      - name: Check the kernels with the DXC that is shipped
+        if: runner.os == 'Windows'
+        run: target/kit/"$NAME"/ridgepoint check --quick --families --adapter dx12
+      - name: Pack the kit
+        run: |
+          mkdir dist
+          cp README.md "target/kit/$NAME"
+          cd target/kit
+          if [[ $RUNNER_OS == Windows ]]; then
+            7z a "../../dist/$NAME.zip" "$NAME"
+          else
+            tar -czf "../../dist/$NAME.tar.gz" "$NAME"
+          fi
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ env.NAME }}

@@ -1,19 +1,19 @@
-// What the attention kernels share: finding a workgroup's rows and keys, loading them, and masking scores.
+// What the attention kernels share: finding a workgroup's rows and keys. Each kernel is a core that multiplies, between
+// a loader under keys/, the softmax, and the epilogue in results.wgsl.
 //
 // A row is one query of one head. The rows of a KV head are counted query by query, and within a query head by head,
 // so that a tile of ROWS of them shares its keys and has one narrow range of positions.
 //
 // HEAD and VALUE are the head sizes. Kernels walk HEAD_QUADS and VALUE_QUADS quads of them, which may be more.
 
-#import "common/tensor.wgsl" as tensor
-#include "common/view.wgsl"
-#include "common/floats.wgsl"
-#include "common/activations.wgsl"
+#include "common/tensor.wgsl"
+#include "attention/keys/dense.wgsl"
+#include "attention/softmax.wgsl"
 #include "attention/results.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     kv_heads: u32,
     group_size: u32,
     rows: u32,
@@ -30,8 +30,6 @@ struct Params {
     scale: f32,
     softcap: f32,
 }
-
-{{ tensor.bindings(inputs, outputs, WIDE) }}
 
 // A workgroup's tile of rows, and its part of the keys that any of them sees. `begin` is a multiple of four.
 struct Work {
@@ -51,8 +49,8 @@ fn find_work(group: u32) -> Work {
     let kv_head = number / params.row_tiles / params.parts;
     let head = Position(vec4u(), vec2(kv_head % params.kv_heads, kv_head / params.kv_heads));
     // Late and early tiles alternate, so that under a causal mask any stretch of the grid has its share of the work.
-    let first_row = select(params.row_tiles - 1u - turn / 2u, turn / 2u, turn % 2u == 1u) * {{ ROWS }}u;
-    let last_row = min(first_row + {{ ROWS }}u, params.rows) - 1u;
+    let first_row = select(params.row_tiles - 1u - turn / 2u, turn / 2u, turn % 2u == 1u) * ROWS;
+    let last_row = min(first_row + ROWS, params.rows) - 1u;
 
 #if lengths is defined
     let length = min(lengths_at(index_of(params.lengths, head)), params.all_keys);
@@ -65,8 +63,8 @@ fn find_work(group: u32) -> Work {
     let begin = u32(clamp(i32(first_row / params.group_size) + low, 0, keys)) & ~3u;
     let end = max(u32(clamp(i32(last_row / params.group_size) + high + 1, 0, keys)), begin);
 
-    let tiles = (end - begin + {{ KEYS - 1 }}u) / {{ KEYS }}u;
-    let share = (tiles + params.parts - 1u) / params.parts * {{ KEYS }}u;
+    let tiles = (end - begin + KEYS - 1u) / KEYS;
+    let share = (tiles + params.parts - 1u) / params.parts * KEYS;
     return Work(head, part, first_row, begin + part * share, min(begin + (part + 1u) * share, end), low, high);
 }
 
@@ -87,68 +85,31 @@ fn find_row(work: Work, row_in_tile: u32) -> Row {
     return Row(at, work.first_row + row_in_tile < params.rows, i32(query) + work.low, last_key);
 }
 
-// `q_columns(start, quad)` and its kin give four columns of the row at `start`, with zeros beyond the head size.
-#for x, size, quads in [(q, HEAD, HEAD_QUADS), (k, HEAD, HEAD_QUADS), (v, VALUE, VALUE_QUADS)]
-fn {{ x.name }}_columns(start: u32, quad: u32) -> vec4f {
-    let step = {{ "1u" if x.aligned else "params." ~ x.name ~ ".inner.x" }};
-#if size == 4 * quads
-    return {{ x.name }}_quad(start + 4u * quad * step, step, 4u);
-#else
-    let column = 4u * min(quad, {{ (size - 1) // 4 }}u);
-    let values = {{ x.name }}_quad(start + column * step, step, min({{ size }}u - column, 4u));
-    return select(vec4f(), values, 4u * quad + vec4(0u, 1u, 2u, 3u) < vec4({{ size }}u));
-#endif
-}
-
-#endfor
 fn q_start(row: Row) -> u32 {
     return index_of(params.q, row.at);
 }
 
-// The last key stands in for those after it, so that what lies beyond a sequence's length is never read.
-#for name in ["k", "v"]
-fn {{ name }}_start(work: Work, key: u32) -> u32 {
-    return index_of(params.{{ name }}, work.head) + min(key, work.end - 1u) * params.{{ name }}.inner.y;
+// Each gives four columns of the row at `start`, with zeros beyond the head size.
+#for T in [q, k, v]
+fn T_columns(start: u32, quad: u32) -> vec4f {
+    const SIZE = {{ "VALUE" if T.name == "v" else "HEAD" }};
+    let step = select(params.T.inner.x, 1u, T_ALIGNED);
+    #if (VALUE == 4 * VALUE_QUADS if T.name == "v" else HEAD == 4 * HEAD_QUADS)
+    return T_quad(start + 4u * quad * step, step, 4u);
+    #else
+    let column = 4u * min(quad, (SIZE - 1u) / 4u);
+    let values = T_quad(start + column * step, step, min(SIZE - column, 4u));
+    return select(vec4f(), values, 4u * quad + vec4(0u, 1u, 2u, 3u) < vec4(SIZE));
+    #endif
 }
 
+// The same quad of four rows.
+fn T_patch(starts: vec4u, quad: u32) -> mat4x4f {
+    return mat4x4(
+        T_columns(starts.x, quad), T_columns(starts.y, quad), T_columns(starts.z, quad), T_columns(starts.w, quad),
+    );
+}
 #endfor
-// What is added to a row's scores for the four keys from `key`, a multiple of four: HIDDEN for those it does not see.
-fn find_bias(row: Row, key: u32) -> vec4f {
-    let keys = i32(key) + vec4(0, 1, 2, 3);
-    let in_range = (keys >= vec4(row.first_key)) & (keys <= vec4(row.last_key));
-#if mask is defined
-    let first = min(key, (params.keys - 1u) & ~3u);
-    let at = Position(vec4(0u, first, row.at.inner.zw), row.at.outer);
-    let given = mask_quad(index_of(params.mask, at), params.mask.inner.y, min(params.keys - first, 4u));
-#if mask.dtype == "bool"
-    return select(vec4(HIDDEN), vec4f(), in_range & (given != vec4u()));
-#else
-    return select(vec4(HIDDEN), as_score(given), in_range);
-#endif
-#else
-    return select(vec4(HIDDEN), vec4f(), in_range);
-#endif
-}
-
-// Scales, caps and masks four products of a query with keys.
-fn to_scores(products: vec4f, bias: vec4f) -> vec4f {
-    var scores = products * params.scale;
-#if SOFTCAP
-    scores = params.softcap * safe_tanh(scores / params.softcap);
-#endif
-#if mask is defined and mask.dtype != "bool"
-    scores = at_least_lowest(scores + bias);
-#endif
-    return select(scores, vec4(HIDDEN), bias == vec4(HIDDEN));
-}
-
-fn highest_of(x: vec4f) -> f32 {
-    return max(max(x.x, x.y), max(x.z, x.w));
-}
-
-fn sum_of(x: vec4f) -> f32 {
-    return (x.x + x.y) + (x.z + x.w);
-}
 
 // sum + m * x, in sixteen multiply-adds and nothing else.
 fn add_product(sum: vec4f, m: mat4x4f, x: vec4f) -> vec4f {

@@ -1,24 +1,21 @@
 // Merges the parts into which a row's keys were split. An invocation owns four output columns of one row, and weighs
 // each part's sums by how its top score stands to the highest.
 
-#import "common/tensor.wgsl" as tensor
-#include "common/view.wgsl"
+#include "common/tensor.wgsl"
 #include "attention/results.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     // The output's shape with its last axis counted in quads, and the number of those quads.
     quads: Shape,
     count: u32,
     parts: u32,
 }
 
-{{ tensor.bindings(inputs, outputs) }}
-
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    let number = (params.first_group + group.x) * WORKGROUP + lane;
     if number >= params.count {
         return;
     }

@@ -21,38 +21,38 @@ fn as_score(x: vec4f) -> vec4f {
 
 // The factor for a row's weighted sums. Of the invocations that share a row, one `leads` and writes its statistics.
 fn finish_row(at: Position, top: f32, total: f32, leads: bool) -> f32 {
-#if stats is defined
+    #if stats is defined
     if leads {
         stats_put(index_of(params.stats, at), top);
         stats_put(index_of(params.stats, at) + 1u, total);
     }
     return select(1.0, 0.0, total == 0.0);
-#else
-#if sinks is defined
+    #else
+        #if sinks is defined
     let sink = as_score(vec4(sinks_at(index_of(params.sinks, at)))).x;
     let highest = max(top, sink);
     let kept = exp(top - highest);
     let sum = total * kept + exp(sink - highest);
-#else
+        #else
     let highest = top;
     let kept = 1.0;
     let sum = total;
-#endif
-#if lse is defined
+        #endif
+        #if lse is defined
     if leads {
         lse_put_bits(index_of(params.lse, at), select(bitcast<u32>(highest + log(sum)), MINUS_INFINITY_BITS, sum == 0.0));
     }
-#endif
+        #endif
     return select(kept / sum, 0.0, total == 0.0);
-#endif
+    #endif
 }
 
 // A row that saw no key gives zeros, whatever its weights of 0 were multiplied with.
 fn put_sums(at: Position, quad: u32, sums: vec4f, factor: f32) {
     let column = 4u * quad;
-    if column < {{ VALUE }}u {
+    if column < VALUE {
         let step = params.out.inner.x;
         let values = select(sums * factor, vec4f(), factor == 0.0);
-        out_put_quad(index_of(params.out, at) + column * step, step, min({{ VALUE }}u - column, 4u), values);
+        out_put_quad(index_of(params.out, at) + column * step, step, min(VALUE - column, 4u), values);
     }
 }

@@ -4,152 +4,155 @@
 // output columns, in registers. Both products go through workgroup memory a slice at a time, so any head size fits:
 // first HEAD_SLICE quads of the queries and keys, and then the weights with VALUE_SLICE rows of values.
 
-#set DOWN = WORKGROUP // ACROSS
-#set score_quads = range(KEYS // 4 // ACROSS)
-#set sum_quads = range(VALUE_QUADS // ACROSS)
 #include "attention/common.wgsl"
-#if mask is defined
 #include "attention/skipping.wgsl"
-#endif
+
+const DOWN = WORKGROUP / ACROSS;
+const SCORE_QUADS = KEYS / 4u / ACROSS;
+const SUM_QUADS = VALUE_QUADS / ACROSS;
 
 // Rows of `tile` have a spare quad, which puts those that neighbours read in different banks.
-const HEAD_PITCH = {{ HEAD_SLICE + 1 }}u;
-const WEIGHT_PITCH = {{ KEYS // 4 + 1 }}u;
-const KEYS_AT = {{ ROWS }}u * HEAD_PITCH;
-const VALUES_AT = {{ ROWS }}u * WEIGHT_PITCH;
+const HEAD_PITCH = HEAD_SLICE + 1u;
+const WEIGHT_PITCH = KEYS / 4u + 1u;
+const KEYS_AT = ROWS * HEAD_PITCH;
+const VALUES_AT = ROWS * WEIGHT_PITCH;
 
-var<workgroup> tile: array<vec4f, {{ TILE_QUADS }}>;
+var<workgroup> tile: array<vec4f, TILE_QUADS>;
 // One figure for each of an invocation's four rows.
-var<workgroup> exchange: array<vec4f, {{ WORKGROUP }}>;
+var<workgroup> exchange: array<vec4f, WORKGROUP>;
+
+var<private> scores: array<array<vec4f, SCORE_QUADS>, 4>;
+var<private> sums: array<array<vec4f, SUM_QUADS>, 4>;
 
 fn stage_queries_and_keys(work: Work, first_key: u32, first_quad: u32, lane: u32) {
-    let line = lane / {{ HEAD_SLICE }}u;
-    let quad = lane % {{ HEAD_SLICE }}u;
-#for first in range(0, ROWS, WORKGROUP // HEAD_SLICE)
-    tile[(line + {{ first }}u) * HEAD_PITCH + quad] = q_columns(q_start(find_row(work, line + {{ first }}u)), first_quad + quad);
-#endfor
+    let line = lane / HEAD_SLICE;
+    let quad = lane % HEAD_SLICE;
+    @unroll for (var first = 0u; first < ROWS; first += WORKGROUP / HEAD_SLICE) {
+        tile[(line + first) * HEAD_PITCH + quad] = q_columns(q_start(find_row(work, line + first)), first_quad + quad);
+    }
     // The first keys of all quads come first, then the second ones, so that neighbours read neighbouring lines.
-#for first in range(0, KEYS, WORKGROUP // HEAD_SLICE)
-    {
-        let place = line + {{ first }}u;
-        let key = first_key + place % {{ KEYS // 4 }}u * 4u + place / {{ KEYS // 4 }}u;
+    @unroll for (var first = 0u; first < KEYS; first += WORKGROUP / HEAD_SLICE) {
+        let place = line + first;
+        let key = first_key + place % (KEYS / 4u) * 4u + place / (KEYS / 4u);
         tile[KEYS_AT + place * HEAD_PITCH + quad] = k_columns(k_start(work, key), first_quad + quad);
     }
-#endfor
 }
 
 fn stage_values(work: Work, first_key: u32, lane: u32) {
-#for first in range(0, VALUE_SLICE * VALUE_QUADS, WORKGROUP)
-    if lane + {{ first }}u < {{ VALUE_SLICE * VALUE_QUADS }}u {
-        let place = lane + {{ first }}u;
-        tile[VALUES_AT + place] = v_columns(v_start(work, first_key + place / {{ VALUE_QUADS }}u), place % {{ VALUE_QUADS }}u);
+    @unroll for (var first = 0u; first < VALUE_SLICE * VALUE_QUADS; first += WORKGROUP) {
+        let place = lane + first;
+        if place < VALUE_SLICE * VALUE_QUADS {
+            tile[VALUES_AT + place] = v_columns(v_start(work, first_key + place / VALUE_QUADS), place % VALUE_QUADS);
+        }
     }
-#endfor
 }
 
 fn four_quads(first: u32, step: u32) -> mat4x4f {
     return mat4x4(tile[first], tile[first + step], tile[first + 2u * step], tile[first + 3u * step]);
 }
 
-@compute @workgroup_size({{ WORKGROUP }})
+// The same quad of each of the invocation's rows.
+fn own_quads(down: u32, pitch: u32, quad: u32) -> mat4x4f {
+    return four_quads(down * pitch + quad, DOWN * pitch);
+}
+
+// Sets `scores` to the products of the invocation's queries with its share of the keys from `key`.
+fn multiply_keys(work: Work, key: u32, lane: u32) {
+    scores = array<array<vec4f, SCORE_QUADS>, 4>();
+    for (var first_quad = 0u; first_quad < HEAD_QUADS; first_quad += HEAD_SLICE) {
+        workgroupBarrier();
+        stage_queries_and_keys(work, key, first_quad, lane);
+        workgroupBarrier();
+        for (var quad = 0u; quad < HEAD_SLICE; quad++) {
+            let queries = own_quads(lane / ACROSS, HEAD_PITCH, quad);
+            @unroll for (var s = 0u; s < SCORE_QUADS; s++) {
+                let first = KEYS_AT + (lane % ACROSS + s * ACROSS) * HEAD_PITCH + quad;
+                let keys = transpose(four_quads(first, KEYS / 4u * HEAD_PITCH));
+                @unroll for (var r = 0u; r < 4u; r++) {
+                    scores[r][s] = add_product(scores[r][s], keys, queries[r]);
+                }
+            }
+        }
+    }
+}
+
+// Adds the values from `key`, by the weights that are in `tile`, to `sums`.
+fn multiply_values(work: Work, key: u32, lane: u32) {
+    for (var first = 0u; first < min(work.end - key, KEYS); first += VALUE_SLICE) {
+        workgroupBarrier();
+        stage_values(work, key + first, lane);
+        workgroupBarrier();
+        for (var quad = 0u; quad < VALUE_SLICE / 4u; quad++) {
+            let weights = own_quads(lane / ACROSS, WEIGHT_PITCH, first / 4u + quad);
+            @unroll for (var c = 0u; c < SUM_QUADS; c++) {
+                let values = four_quads(VALUES_AT + quad * (4u * VALUE_QUADS) + lane % ACROSS + c * ACROSS, VALUE_QUADS);
+                @unroll for (var r = 0u; r < 4u; r++) {
+                    sums[r][c] = add_product(sums[r][c], values, weights[r]);
+                }
+            }
+        }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let work = find_work(group.x);
-    let across = lane % {{ ACROSS }}u;
-    let down = lane / {{ ACROSS }}u;
+    let across = lane % ACROSS;
+    let down = lane / ACROSS;
     var top = vec4(LOWEST);
     // Over this invocation's keys only, until the end.
     var total = vec4f();
-#for r in range(4)
-    let row{{ r }} = find_row(work, down + {{ r * DOWN }}u);
-#for c in sum_quads
-    var sums{{ r }}_{{ c }} = vec4f();
-#endfor
-#endfor
+    var rows: array<Row, 4>;
+    @unroll for (var r = 0u; r < 4u; r++) {
+        rows[r] = find_row(work, down + r * DOWN);
+    }
 
-    for (var key = work.begin; key < work.end; key += {{ KEYS }}u) {
-#if mask is defined
+    for (var key = work.begin; key < work.end; key += KEYS) {
         if is_hidden_tile(work, key, lane) {
             continue;
         }
-#endif
-#for r in range(4)
-#for s in score_quads
-        var scores{{ r }}_{{ s }} = vec4f();
-#endfor
-#endfor
-        for (var first_quad = 0u; first_quad < {{ HEAD_QUADS }}u; first_quad += {{ HEAD_SLICE }}u) {
-            workgroupBarrier();
-            stage_queries_and_keys(work, key, first_quad, lane);
-            workgroupBarrier();
-            for (var quad = 0u; quad < {{ HEAD_SLICE }}u; quad++) {
-#for r in range(4)
-                let query{{ r }} = tile[(down + {{ r * DOWN }}u) * HEAD_PITCH + quad];
-#endfor
-#for s in score_quads
-                let keys{{ s }} = transpose(four_quads(KEYS_AT + (across + {{ s * ACROSS }}u) * HEAD_PITCH + quad, {{ KEYS // 4 }}u * HEAD_PITCH));
-#for r in range(4)
-                scores{{ r }}_{{ s }} = add_product(scores{{ r }}_{{ s }}, keys{{ s }}, query{{ r }});
-#endfor
-#endfor
-            }
-        }
+        multiply_keys(work, key, lane);
 
         var highest = top;
-#for r in range(4)
-#for s in score_quads
-        scores{{ r }}_{{ s }} = to_scores(scores{{ r }}_{{ s }}, find_bias(row{{ r }}, key + 4u * (across + {{ s * ACROSS }}u)));
-        highest[{{ r }}] = max(highest[{{ r }}], highest_of(scores{{ r }}_{{ s }}));
-#endfor
-#endfor
+        @unroll for (var r = 0u; r < 4u; r++) {
+            @unroll for (var s = 0u; s < SCORE_QUADS; s++) {
+                scores[r][s] = to_scores(scores[r][s], find_bias(rows[r], key + 4u * (across + s * ACROSS)));
+                highest[r] = max(highest[r], highest_of(scores[r][s]));
+            }
+        }
         exchange[lane] = highest;
         workgroupBarrier();
-#for other in range(ACROSS)
-        highest = max(highest, exchange[lane - across + {{ other }}u]);
-#endfor
+        @unroll for (var other = 0u; other < ACROSS; other++) {
+            highest = max(highest, exchange[lane - across + other]);
+        }
         let kept = exp(top - highest);
         top = highest;
         total *= kept;
-#for r in range(4)
-#for s in score_quads
-        let weights{{ r }}_{{ s }} = exp(scores{{ r }}_{{ s }} - top[{{ r }}]);
-        total[{{ r }}] += sum_of(weights{{ r }}_{{ s }});
-        tile[(down + {{ r * DOWN }}u) * WEIGHT_PITCH + across + {{ s * ACROSS }}u] = weights{{ r }}_{{ s }};
-#endfor
-#for c in sum_quads
-        sums{{ r }}_{{ c }} *= kept[{{ r }}];
-#endfor
-#endfor
-
-        for (var first = 0u; first < min(work.end - key, {{ KEYS }}u); first += {{ VALUE_SLICE }}u) {
-            workgroupBarrier();
-            stage_values(work, key + first, lane);
-            workgroupBarrier();
-            for (var quad = 0u; quad < {{ VALUE_SLICE // 4 }}u; quad++) {
-#for r in range(4)
-                let weights{{ r }} = tile[(down + {{ r * DOWN }}u) * WEIGHT_PITCH + first / 4u + quad];
-#endfor
-#for c in sum_quads
-                let values{{ c }} = four_quads(VALUES_AT + quad * {{ 4 * VALUE_QUADS }}u + across + {{ c * ACROSS }}u, {{ VALUE_QUADS }}u);
-#for r in range(4)
-                sums{{ r }}_{{ c }} = add_product(sums{{ r }}_{{ c }}, values{{ c }}, weights{{ r }});
-#endfor
-#endfor
+        @unroll for (var r = 0u; r < 4u; r++) {
+            @unroll for (var s = 0u; s < SCORE_QUADS; s++) {
+                let weights = exp(scores[r][s] - top[r]);
+                total[r] += sum_of(weights);
+                tile[(down + r * DOWN) * WEIGHT_PITCH + across + s * ACROSS] = weights;
+            }
+            @unroll for (var c = 0u; c < SUM_QUADS; c++) {
+                sums[r][c] *= kept[r];
             }
         }
+        multiply_values(work, key, lane);
     }
 
     exchange[lane] = total;
     workgroupBarrier();
     total = vec4f();
-#for other in range(ACROSS)
-    total += exchange[lane - across + {{ other }}u];
-#endfor
-#for r in range(4)
-    if row{{ r }}.exists {
-        let factor = finish_row(row{{ r }}.at, top[{{ r }}], total[{{ r }}], across == 0u);
-#for c in sum_quads
-        put_sums(row{{ r }}.at, across + {{ c * ACROSS }}u, sums{{ r }}_{{ c }}, factor);
-#endfor
+    @unroll for (var other = 0u; other < ACROSS; other++) {
+        total += exchange[lane - across + other];
     }
-#endfor
+    @unroll for (var r = 0u; r < 4u; r++) {
+        if rows[r].exists {
+            let factor = finish_row(rows[r].at, top[r], total[r], across == 0u);
+            @unroll for (var c = 0u; c < SUM_QUADS; c++) {
+                put_sums(rows[r].at, across + c * ACROSS, sums[r][c], factor);
+            }
+        }
+    }
 }

@@ -1,4 +1,6 @@
-// The activations, written so that nothing overflows on the way. They need common/floats.wgsl.
+// The activations, written so that nothing overflows on the way.
+
+#include "common/floats.wgsl"
 
 fn relu(x: vec4f) -> vec4f {
     return keep_nan(x, max(x, vec4f()));

@@ -20,16 +20,17 @@ struct Position {
 
 // The position of the element that is number `index` in row-major order. Only the axes that exist cost a division.
 fn locate(index: u32, shape: Shape) -> Position {
-    var at = Position(vec4u(index, 0u, 0u, 0u), vec2u());
-#set axes = ["inner.x", "inner.y", "inner.z", "inner.w", "outer.x", "outer.y"]
-#for axis in range(5)
-    if shape.rank <= {{ axis + 1 }}u {
-        return at;
+    var at: array<u32, 6>;
+    let sizes = array(shape.inner.x, shape.inner.y, shape.inner.z, shape.inner.w, shape.outer.x);
+    at[0] = index;
+    @unroll for (var axis = 0u; axis < 5u; axis++) {
+        if shape.rank <= axis + 1u {
+            return Position(vec4(at[0], at[1], at[2], at[3]), vec2(at[4], at[5]));
+        }
+        at[axis + 1u] = at[axis] / sizes[axis];
+        at[axis] -= at[axis + 1u] * sizes[axis];
     }
-    at.{{ axes[axis + 1] }} = at.{{ axes[axis] }} / shape.{{ axes[axis] }};
-    at.{{ axes[axis] }} -= at.{{ axes[axis + 1] }} * shape.{{ axes[axis] }};
-#endfor
-    return at;
+    return Position(vec4(at[0], at[1], at[2], at[3]), vec2(at[4], at[5]));
 }
 
 fn index_of(view: View, at: Position) -> u32 {

@@ -1,21 +1,15 @@
 // Encodes Q8_0 or Q4_0 as GGUF's tools do. An invocation owns one block of 32 values, and `out` is its bytes.
 
-#import "common/tensor.wgsl" as tensor
-#import "dtypes/f16.wgsl" as f16
-#include "common/view.wgsl"
+#include "common/tensor.wgsl"
+#include "dtypes/f16.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     // The shape with its last axis counted in blocks, and the number of those blocks.
     blocks: Shape,
     count: u32,
 }
-
-{{ tensor.bindings(inputs, outputs) }}
-
-fn f16_bits(values: vec4f) -> vec4u {
-{{ f16.encode(source) }}}
 
 // The value of larger magnitude, or the earlier of two equal ones. By its bits, NaN is the largest.
 fn more_extreme(earlier: f32, later: f32) -> f32 {
@@ -34,9 +28,9 @@ fn put_bytes(address: u32, bytes: vec4u) {
     put_half(address + 2u, bytes.z | (bytes.w << 8u));
 }
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let block = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    let block = (params.first_group + group.x) * WORKGROUP + lane;
     if block >= params.count {
         return;
     }
@@ -45,28 +39,30 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     at.inner.x = 0u;
     let step = params.source.inner.x;
     let first = index_of(params.source, at) + along * 32u * step;
-    let address = index_of(params.out, at) + along * {{ BLOCK_BYTES }}u;
+    let address = index_of(params.out, at) + along * BLOCK_BYTES;
 
     var extreme = 0.0;
-#for i in range(8)
-    let quad{{ i }} = vec4f(source_quad(first + {{ 4 * i }}u * step, step, 4u));
-    extreme = more_extreme(extreme, more_extreme(more_extreme(quad{{ i }}.x, quad{{ i }}.y), more_extreme(quad{{ i }}.z, quad{{ i }}.w)));
-#endfor
+    var quads: array<vec4f, 8>;
+    @unroll for (var i = 0u; i < 8u; i++) {
+        let quad = vec4f(source_quad(first + 4u * i * step, step, 4u));
+        extreme = more_extreme(extreme, more_extreme(more_extreme(quad.x, quad.y), more_extreme(quad.z, quad.w)));
+        quads[i] = quad;
+    }
     let scale = {{ "abs(extreme) / 127.0" if FORMAT == "q8_0" else "extreme / -8.0" }};
     let inverse = select(1.0 / scale, 0.0, scale == 0.0);
-    put_half(address, f16_bits(vec4(scale)).x);
+    put_half(address, encode_f16(vec4(scale)).x);
 
-#if FORMAT == "q8_0"
-#for i in range(8)
-    // Halves round away from zero, which the built-in `round` does not do.
-    let rounded{{ i }} = vec4i(sign(quad{{ i }}) * floor(abs(quad{{ i }} * inverse) + 0.5));
-    put_bytes(address + {{ 2 + 4 * i }}u, bitcast<vec4u>(rounded{{ i }}) & vec4(0xffu));
-#endfor
-#else
-#for i in range(4)
-    let low{{ i }} = min(vec4u(quad{{ i }} * inverse + 8.5), vec4(15u));
-    let high{{ i }} = min(vec4u(quad{{ i + 4 }} * inverse + 8.5), vec4(15u));
-    put_bytes(address + {{ 2 + 4 * i }}u, low{{ i }} | (high{{ i }} << vec4(4u)));
-#endfor
-#endif
+    #if FORMAT == "q8_0"
+    @unroll for (var i = 0u; i < 8u; i++) {
+        // Halves round away from zero, which the built-in `round` does not do.
+        let rounded = vec4i(sign(quads[i]) * floor(abs(quads[i] * inverse) + 0.5));
+        put_bytes(address + (2u + 4u * i), bitcast<vec4u>(rounded) & vec4(0xffu));
+    }
+    #else
+    @unroll for (var i = 0u; i < 4u; i++) {
+        let low = min(vec4u(quads[i] * inverse + 8.5), vec4(15u));
+        let high = min(vec4u(quads[i + 4u] * inverse + 8.5), vec4(15u));
+        put_bytes(address + (2u + 4u * i), low | (high << vec4(4u)));
+    }
+    #endif
 }

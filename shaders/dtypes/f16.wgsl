@@ -1,10 +1,12 @@
-#import "common/rounding.wgsl" as rounding
+// IEEE half precision, without the `f16` feature.
 
-#macro decode(x)
+#include "dtypes/rounding.wgsl"
+
+fn decode_f16(bits: vec2u) -> vec4f {
     return vec4(unpack2x16float(bits.x), unpack2x16float(bits.y));
-#endmacro
+}
 
-#macro encode(x)
-{{ rounding.narrow_float(5, 10) }}
-    return sign | select(min(rounded, vec4(0x7c00u)), vec4(0x7e00u), magnitude > vec4(0x7f800000u));
-#endmacro
+fn encode_f16(values: vec4f) -> vec4u {
+    let x = narrow_float(values, 5u, 10u);
+    return x.sign | select(min(x.rounded, vec4(0x7c00u)), vec4(0x7e00u), x.magnitude > vec4(0x7f800000u));
+}

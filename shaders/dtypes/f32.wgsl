@@ -1,7 +1,9 @@
-#macro decode(x)
-    return bitcast<vec4<f32>>(bits);
-#endmacro
+// IEEE single precision.
 
-#macro encode(x)
+fn decode_f32(bits: vec4u) -> vec4f {
+    return bitcast<vec4f>(bits);
+}
+
+fn encode_f32(values: vec4f) -> vec4u {
     return bitcast<vec4u>(values);
-#endmacro
+}

@@ -1,6 +1,8 @@
-#import "common/rounding.wgsl" as rounding
+// Eight bits, four of them exponent. It has no infinity, so finite values saturate.
 
-#macro decode(x)
+#include "dtypes/rounding.wgsl"
+
+fn decode_f8e4m3(bits: u32) -> vec4f {
     // Moved into an f16's fields, a value is 256 times too small, subnormals included.
     let pairs = vec2(bits << 8u, bits);
     let fields = (pairs >> vec2(1u)) & vec2(0x3f803f80u);
@@ -10,9 +12,9 @@
     let even = unpack2x16float(halves.x);
     let odd = unpack2x16float(halves.y);
     return 256.0 * vec4(even.x, odd.x, even.y, odd.y);
-#endmacro
+}
 
-#macro encode(x)
-{{ rounding.narrow_float(4, 3) }}
-    return sign | select(min(rounded, vec4(0x7eu)), vec4(0x7fu), magnitude >= vec4(0x7f800000u));
-#endmacro
+fn encode_f8e4m3(values: vec4f) -> vec4u {
+    let x = narrow_float(values, 4u, 3u);
+    return x.sign | select(min(x.rounded, vec4(0x7eu)), vec4(0x7fu), x.magnitude >= vec4(0x7f800000u));
+}

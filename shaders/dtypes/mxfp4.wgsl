@@ -1,17 +1,21 @@
-{# 17 bytes: the scale's exponent plus 127, and 16 bytes of four-bit floats whose low nibbles come first. #}
-#import "common/unpack.wgsl" as unpack
+// 17 bytes: the scale's exponent plus 127, and 16 bytes of four-bit floats whose low nibbles come first.
 
-#macro chunk(name)
-{{ unpack.fp4(name) }}
-fn {{ name }}_chunk(index: u32) -> array<vec4f, 8> {
-    let block = index / 32u * 17u;
-    let exponent = {{ name }}_byte(block);
-    let half_scale = bitcast<f32>(select((exponent - 1u) << 23u, 0x200000u << exponent, exponent < 2u));
-    let words = {{ name }}_words(block + 1u);
-    return array(
-#for quad in range(8)
-        half_scale * {{ name }}_fp4({{ unpack.nibbles("words[%d]" | format(quad % 4), quad // 4 * 4) }}),
-#endfor
-    );
+#include "dtypes/fp4.wgsl"
+
+const T_SIGNED = true;
+
+struct T_Header {
+    half_scale: f32,
+    words: vec4u,
 }
-#endmacro
+
+fn T_header(index: u32) -> T_Header {
+    let block = index / 32u * 17u;
+    let exponent = T_bytes(block) & 0xffu;
+    let half_scale = bitcast<f32>(select((exponent - 1u) << 23u, 0x200000u << exponent, exponent < 2u));
+    return T_Header(half_scale, T_words(block + 1u));
+}
+
+fn T_slice_of(header: T_Header, which: u32) -> Slice {
+    return Slice(doubled_fp4(header.words >> vec4(4u * which)), header.half_scale, 0.0);
+}

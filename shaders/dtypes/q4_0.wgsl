@@ -1,15 +1,17 @@
-{# 18 bytes: an f16 scale, and 16 bytes whose low nibbles come first. A nibble is its value plus 8. #}
-#import "common/unpack.wgsl" as unpack
+// 18 bytes: an f16 scale, and 16 bytes whose low nibbles come first. A nibble is its value plus 8.
 
-#macro chunk(name)
-fn {{ name }}_chunk(index: u32) -> array<vec4f, 8> {
-    let block = index / 32u * 18u;
-    let scale = {{ name }}_half(block);
-    let words = {{ name }}_words(block + 2u);
-    return array(
-#for quad in range(8)
-        fma(vec4(scale), vec4f({{ unpack.nibbles("words[%d]" | format(quad % 4), quad // 4 * 4) }}), vec4(-8.0 * scale)),
-#endfor
-    );
+const T_SIGNED = false;
+
+struct T_Header {
+    scale: f32,
+    words: vec4u,
 }
-#endmacro
+
+fn T_header(index: u32) -> T_Header {
+    let block = index / 32u * 18u;
+    return T_Header(T_half(block), T_words(block + 2u));
+}
+
+fn T_slice_of(header: T_Header, which: u32) -> Slice {
+    return Slice(nibbles(header.words, 4u * which), header.scale, -8.0 * header.scale);
+}

@@ -1,15 +1,17 @@
-{# 34 bytes: an f16 scale, and 32 signed bytes. #}
-#import "common/unpack.wgsl" as unpack
+// 34 bytes: an f16 scale, and 32 signed bytes.
 
-#macro chunk(name)
-fn {{ name }}_chunk(index: u32) -> array<vec4f, 8> {
-    let block = index / 32u * 34u;
-    let scale = {{ name }}_half(block);
-    let words = array({{ name }}_words(block + 2u), {{ name }}_words(block + 18u));
-    return array(
-#for quad in range(8)
-        scale * {{ unpack.signed_bytes("words[%d][%d]" | format(quad // 4, quad % 4)) }},
-#endfor
-    );
+const T_SIGNED = true;
+
+struct T_Header {
+    block: u32,
+    scale: f32,
 }
-#endmacro
+
+fn T_header(index: u32) -> T_Header {
+    let block = index / 32u * 34u;
+    return T_Header(block, T_half(block));
+}
+
+fn T_slice_of(header: T_Header, which: u32) -> Slice {
+    return Slice(T_words(header.block + (2u + 16u * which)), header.scale, 0.0);
+}

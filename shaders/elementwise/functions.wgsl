@@ -1,64 +1,85 @@
-// The function that a kernel applies to its `inputs`, chosen by name. It needs common/floats.wgsl.
+// The operations on f32 whose built-in forms may get NaN wrong, and the conversions from f32. A flag is 0 or 1.
 
-#set operators = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
-#set comparisons = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
-#set connectives = {"logical_and": "&", "logical_or": "|"}
-#set safe_forms = ["exp", "log", "sqrt", "rsqrt", "recip", "pow", "sin", "cos"]
-#set activations = ["relu", "gelu", "gelu_tanh", "silu", "safe_tanh", "sigmoid"]
-#set is_float = a.scalar == "f32"
-#if FUNCTION in safe_forms
-#include "elementwise/math.wgsl"
-#elif FUNCTION in activations
-#include "common/activations.wgsl"
-#endif
+#include "common/floats.wgsl"
 
-fn apply({% for x in inputs %}{{ x.name }}: vec4<{{ x.scalar }}>, {% endfor %}) -> vec4<{{ out.scalar }}> {
-#if SCALARS
-    // Scalars stand in for the operands after the first.
-    let b = bitcast<vec4<{{ a.scalar }}>>(vec4(params.first_scalar));
-    let c = bitcast<vec4<{{ a.scalar }}>>(vec4(params.second_scalar));
-#endif
-#if FUNCTION in operators
-    return a {{ operators[FUNCTION] }} b;
-#elif FUNCTION == "mul_add"
-    return fma(a, b, c);
-#elif FUNCTION in comparisons and is_float
-    return vec4u(select(a {{ comparisons[FUNCTION] }} b, vec4({{ "true" if FUNCTION == "not_equal" else "false" }}), is_nan(a) | is_nan(b)));
-#elif FUNCTION in comparisons
-    return vec4u(a {{ comparisons[FUNCTION] }} b);
-#elif FUNCTION in connectives
-    return a {{ connectives[FUNCTION] }} b;
-#elif FUNCTION == "logical_not"
-    return 1u - a;
-#elif FUNCTION in ["is_nan", "is_finite"]
-    return vec4u({{ FUNCTION }}(a));
-#elif FUNCTION == "select"
-    return select(c, b, a != vec4u());
-#elif FUNCTION in ["minimum", "maximum"] and is_float
-    return keep_nan(a, keep_nan(b, {{ FUNCTION[:3] }}(a, b)));
-#elif FUNCTION in ["minimum", "maximum"]
-    return {{ FUNCTION[:3] }}(a, b);
-#elif FUNCTION == "clamp"
-    return {{ "keep_nan(a, min(max(a, b), c))" if is_float else "min(max(a, b), c)" }};
-#elif FUNCTION == "neg"
-    return -a;
-#elif FUNCTION in ["sign", "floor", "ceil", "round"] and is_float
-    return keep_nan(a, {{ FUNCTION }}(a));
-#elif FUNCTION in ["sign", "abs"]
-    return {{ FUNCTION }}(a);
-#elif FUNCTION in safe_forms
-    return safe_{{ FUNCTION }}({{ "a, b" if FUNCTION == "pow" else "a" }});
-#elif FUNCTION in activations
-    // With a second input, the first is its gate.
-    return {{ FUNCTION }}(a){{ " * b" if b is defined else "" }};
-#elif is_float and out.dtype == "bool"
-    return bitcast<vec4u>(a) & vec4(0x7fffffffu);
-#elif is_float and out.scalar != "f32"
-#set smallest, largest, spacing = (0, 4294967295, 256) if out.scalar == "u32" else (-2147483648, 2147483647, 128)
-    // GL wraps what is out of range. WGSL stops at the largest integer that an f32 holds, and leaves NaN open.
-    let within = clamp(select(a, vec4f(), is_nan(a)), vec4({{ smallest }}.0), vec4({{ largest + 1 - spacing }}.0));
-    return select(vec4<{{ out.scalar }}>(within), vec4<{{ out.scalar }}>({{ largest }}), (a >= vec4({{ largest + 1 }}.0)) & !is_nan(a));
-#else
-    return vec4<{{ out.scalar }}>(a);
-#endif
+fn safe_sign(x: vec4f) -> vec4f {
+    return keep_nan(x, sign(x));
+}
+
+fn safe_round(x: vec4f) -> vec4f {
+    return keep_nan(x, round(x));
+}
+
+fn safe_floor(x: vec4f) -> vec4f {
+    return keep_nan(x, floor(x));
+}
+
+fn safe_ceil(x: vec4f) -> vec4f {
+    return keep_nan(x, ceil(x));
+}
+
+fn safe_min(a: vec4f, b: vec4f) -> vec4f {
+    return keep_nan(a, keep_nan(b, min(a, b)));
+}
+
+fn safe_max(a: vec4f, b: vec4f) -> vec4f {
+    return keep_nan(a, keep_nan(b, max(a, b)));
+}
+
+fn safe_clamp(x: vec4f, low: vec4f, high: vec4f) -> vec4f {
+    return keep_nan(x, min(max(x, low), high));
+}
+
+// The flags of a comparison of `a` with `b`, which is `unordered` if either is NaN.
+fn compared(a: vec4f, b: vec4f, result: vec4<bool>, unordered: bool) -> vec4u {
+    return vec4u(select(result, vec4(unordered), is_nan(a) | is_nan(b)));
+}
+
+fn equal(a: vec4f, b: vec4f) -> vec4u {
+    return compared(a, b, a == b, false);
+}
+
+fn not_equal(a: vec4f, b: vec4f) -> vec4u {
+    return compared(a, b, a != b, true);
+}
+
+fn less(a: vec4f, b: vec4f) -> vec4u {
+    return compared(a, b, a < b, false);
+}
+
+fn less_equal(a: vec4f, b: vec4f) -> vec4u {
+    return compared(a, b, a <= b, false);
+}
+
+fn greater(a: vec4f, b: vec4f) -> vec4u {
+    return compared(a, b, a > b, false);
+}
+
+fn greater_equal(a: vec4f, b: vec4f) -> vec4u {
+    return compared(a, b, a >= b, false);
+}
+
+fn nan_flags(x: vec4f) -> vec4u {
+    return vec4u(is_nan(x));
+}
+
+fn finite_flags(x: vec4f) -> vec4u {
+    return vec4u(is_finite(x));
+}
+
+fn nonzero_flags(x: vec4f) -> vec4u {
+    return min(bitcast<vec4u>(x) & vec4(0x7fffffffu), vec4(1u));
+}
+
+// These two give 0 for NaN, and the nearest integer for what is out of range. GL wraps that instead, and WGSL stops at
+// the largest integer that an f32 holds and leaves NaN open.
+
+fn saturated_u32(x: vec4f) -> vec4u {
+    let within = clamp(select(x, vec4f(), is_nan(x)), vec4(0.0), vec4(4294967040.0));
+    return select(vec4u(within), vec4(4294967295u), (x >= vec4(4294967296.0)) & !is_nan(x));
+}
+
+fn saturated_i32(x: vec4f) -> vec4i {
+    let within = clamp(select(x, vec4f(), is_nan(x)), vec4(-2147483648.0), vec4(2147483520.0));
+    return select(vec4i(within), vec4(2147483647i), (x >= vec4(2147483648.0)) & !is_nan(x));
 }

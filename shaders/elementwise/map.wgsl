@@ -1,50 +1,47 @@
-// Any elementwise function of up to three strided inputs. An invocation moves quads: four neighbours along the
-// output's innermost stored axis, so that dense tensors take 16-byte loads and stores. With STEPS above 1, a workgroup
-// owns a stretch of one row, and an invocation finds its place once for STEPS quads that are a workgroup apart.
+// Any elementwise function of up to three strided inputs, which the plan gives as `apply`. An invocation moves quads:
+// four neighbours along the output's innermost stored axis, so that dense tensors take 16-byte loads and stores. With
+// STEPS above 1, a workgroup owns a stretch of one row, and an invocation finds its place once for STEPS quads that are
+// a workgroup apart.
 
-#import "common/tensor.wgsl" as tensor
-#include "common/view.wgsl"
-#include "common/floats.wgsl"
-#include "elementwise/functions.wgsl"
+#include "common/tensor.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     // The output's shape with its last axis counted in quads, or in stretches, and the number of those.
     grid: Shape,
     count: u32,
     columns: u32,
-    first_scalar: u32,
-    second_scalar: u32,
+    scalar0: u32,
+    scalar1: u32,
 }
 
-{{ tensor.bindings(inputs, outputs) }}
+const STRETCH = 4u * WORKGROUP * STEPS;
 
 fn map_quad(at: Position) {
     let count = min(params.columns - at.inner.x, 4u);
     let result = apply(
-#for x in inputs
-        {{ x.name }}_quad(index_of(params.{{ x.name }}, at), params.{{ x.name }}.inner.x, count),
-#endfor
+        #for T in inputs
+        T_quad(index_of(params.T, at), params.T.inner.x, count),
+        #endfor
     );
     out_put_quad(index_of(params.out, at), params.out.inner.x, count, result);
 }
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-#if STEPS == 1
-    let quad = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    #if STEPS == 1
+    let quad = (params.first_group + group.x) * WORKGROUP + lane;
     if quad < params.count {
         var at = locate(quad, params.grid);
         at.inner.x *= 4u;
         map_quad(at);
     }
-#else
-#set stretch = 4 * WORKGROUP * STEPS
+    #else
     var at = locate(params.first_group + group.x, params.grid);
-    let end = min((at.inner.x + 1u) * {{ stretch }}u, params.columns);
-    for (at.inner.x = at.inner.x * {{ stretch }}u + 4u * lane; at.inner.x < end; at.inner.x += {{ 4 * WORKGROUP }}u) {
+    let end = min((at.inner.x + 1u) * STRETCH, params.columns);
+    for (at.inner.x = at.inner.x * STRETCH + 4u * lane; at.inner.x < end; at.inner.x += 4u * WORKGROUP) {
         map_quad(at);
     }
-#endif
+    #endif
 }

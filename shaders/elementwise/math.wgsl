@@ -1,5 +1,7 @@
 // Functions on all of f32. WGSL leaves a built-in's result open outside its domain and where it overflows, so those
-// results are set here, by their bits. They need common/floats.wgsl.
+// results are set here, by their bits.
+
+#include "common/floats.wgsl"
 
 const NAN = 0x7fc00000u;
 const INFINITY = 0x7f800000u;
@@ -63,10 +65,10 @@ fn safe_pow(x: vec4f, y: vec4f) -> vec4f {
     let small = vec4u(min(abs(y), vec4(32.0)));
     var factor = base;
     var product = vec4(1.0);
-#for bit in range(5)
-    product *= select(vec4(1.0), factor, (small & vec4({{ 2 ** bit }}u)) != vec4u());
+    #for bit in [1, 2, 4, 8, 16]
+    product *= select(vec4(1.0), factor, (small & vec4({{ bit }}u)) != vec4u());
     factor *= factor;
-#endfor
+    #endfor
     let multiplied = select(product, safe_recip(product), y < vec4f());
     var power = select(safe_exp2(y * log2(base)), multiplied, is_whole & (small < vec4(32u)));
 
@@ -87,9 +89,9 @@ fn phase_of(x: f32) -> u32 {
     // The digits before `first` would only add whole turns.
     let first = max((bitcast<u32>(x) >> 23u) & 0xffu, 126u) - 118u;
     let words = vec3(digits[first / 32u], digits[first / 32u + 1u], digits[first / 32u + 2u]);
-    let window = (words.xy << vec2(first % 32u)) | ((words.yz >> vec2(31u - first % 32u)) >> vec2(1u));
-    let lower = (mantissa * ((vec3(window.y) >> vec3(24u, 16u, 8u)) & vec3(0xffu))) >> vec3(8u, 16u, 24u);
-    return mantissa * window.x + lower.x + lower.y + lower.z;
+    let fraction = (words.xy << vec2(first % 32u)) | ((words.yz >> vec2(31u - first % 32u)) >> vec2(1u));
+    let lower = (mantissa * ((vec3(fraction.y) >> vec3(24u, 16u, 8u)) & vec3(0xffu))) >> vec3(8u, 16u, 24u);
+    return mantissa * fraction.x + lower.x + lower.y + lower.z;
 }
 
 // The sine of |x| plus `quarters` quarter turns. The built-in one promises 11 bits, and only within ±π.

@@ -4,12 +4,11 @@
 // The table may be one piece of a larger one. The first piece's dispatch writes zeros for every row that it lacks,
 // and the others overwrite the rows that they have, so an index out of range leaves zeros.
 
-#import "common/tensor.wgsl" as tensor
-#include "common/view.wgsl"
+#include "common/tensor.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     // The output's shape with its last axis counted in WIDTHs, and the number of those.
     grid: Shape,
     count: u32,
@@ -20,16 +19,14 @@ struct Params {
     row_axis: u32,
 }
 
-{{ tensor.bindings(inputs, outputs) }}
-
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    let number = (params.first_group + group.x) * WORKGROUP + lane;
     if number >= params.count {
         return;
     }
     var at = locate(number, params.grid);
-    at.inner.x *= {{ WIDTH }}u;
+    at.inner.x *= WIDTH;
     let row = indices_at(index_of(params.indices, at)) - params.first_row;
     let is_here = row < params.rows;
     if !is_here && params.first_row > 0u {
@@ -41,14 +38,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     let source = index_of(params.table, Position(inner, outer));
     let destination = index_of(params.out, at);
     let step = params.out.inner.x;
-#if WIDTH == 4
+    #if WIDTH == 4
     let count = min(params.columns - at.inner.x, 4u);
     let values = table_quad(source, params.table.inner.x, count);
-    out_put_quad(destination, step, count, select(vec4<{{ out.scalar }}>(), values, is_here));
-#else
+    out_put_quad(destination, step, count, select(vec4<out_Scalar>(), values, is_here));
+    #else
     let chunk = table_chunk(source);
-#for i in range(8)
-    out_put_quad(destination + {{ 4 * i }}u * step, step, 4u, select(vec4f(), chunk[{{ i }}], is_here));
-#endfor
-#endif
+    @unroll for (var i = 0u; i < 8u; i++) {
+        out_put_quad(destination + 4u * i * step, step, 4u, select(vec4f(), chunk[i], is_here));
+    }
+    #endif
 }

@@ -3,19 +3,17 @@
 
 #include "matmul/product.wgsl"
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    let number = (params.first_group + group.x) * WORKGROUP + lane;
     if number >= params.tile_count {
         return;
     }
-    let tile = find_tile(number, 1u, 4u);
-    let count = min(params.columns - tile.column, 4u);
-    let a_start = tile.a + tile.row * params.a.inner.y;
-    let b_start = tile.b + tile.column * params.b.inner.x;
+    let tile = find_tile(number);
+    let row_start = a_line(tile, tile.row);
     var sums = vec4f();
     for (var k = 0u; k < params.depth; k++) {
-        sums += a_at(a_start + k * params.a.inner.x) * b_quad(b_start + k * params.b.inner.y, params.b.inner.x, count);
+        sums += a_along(row_start, k, 1u).x * b_across(tile, tile.column, k);
     }
     store(tile, tile.row, tile.column, 4u, sums);
 }

@@ -1,15 +1,14 @@
 // Softmax and the norms, for rows whose statistics reduce/fold.wgsl has found. Those are broadcast along the rows, so
 // this is elementwise: an invocation owns four neighbours along the output's innermost stored axis.
 
-#import "common/tensor.wgsl" as tensor
-#include "common/view.wgsl"
+#include "common/tensor.wgsl"
 #include "common/keys.wgsl"
 #include "common/fence.wgsl"
 #include "normalize/functions.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     // The output's shape with its last axis counted in quads, and the number of those quads.
     quads: Shape,
     count: u32,
@@ -18,34 +17,31 @@ struct Params {
     epsilon: f32,
 }
 
-{{ tensor.bindings(inputs, outputs) }}
-
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let quad = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    let quad = (params.first_group + group.x) * WORKGROUP + lane;
     if quad >= params.count {
         return;
     }
     var at = locate(quad, params.quads);
     at.inner.x *= 4u;
     let count = min(params.columns - at.inner.x, 4u);
-#for input in inputs
-#set name = input.name
-#if name in ["x", "weight", "bias"] or COLUMNS
-    let {{ name }} = {{ name }}_quad(index_of(params.{{ name }}, at), params.{{ name }}.inner.x, count);
-#else
-    let {{ name }} = vec4({{ name }}_at(index_of(params.{{ name }}, at)));
-#endif
-#endfor
+    #for T in inputs
+        #if T.name in ["x", "weight", "bias"] or COLUMNS
+    let T = T_quad(index_of(params.T, at), params.T.inner.x, count);
+        #else
+    let T = vec4(T_at(index_of(params.T, at)));
+        #endif
+    #endfor
 
-#if FUNCTION == "softmax"
+    #if FUNCTION == "softmax"
     let result = exponential(x, softmax_shift(peak)) * unless_special(peak, 1.0 / total);
-#elif FUNCTION == "log_softmax"
+    #elif FUNCTION == "log_softmax"
     let result = fenced(x - softmax_shift(peak)) - unless_special(peak, log(total));
-#elif FUNCTION == "rms_norm"
+    #elif FUNCTION == "rms_norm"
     let result = x * inverse_deviation(squares) * weight;
-#else
+    #else
     let result = (fenced(x - origin) - offset) * inverse_deviation(squares) * weight{{ " + bias" if bias is defined else "" }};
-#endif
+    #endif
     out_put_quad(index_of(params.out, at), params.out.inner.x, count, result);
 }

@@ -30,46 +30,52 @@ fn start(first: u32) -> Value {
 }
 
 fn total(x: Value) -> f32 {
-#if FORM == "dot"
+    #if FORM == "dot"
     return f32(x & 0xffff);
-#elif WIDTH == 1
+    #elif WIDTH == 1
     return f32(x);
-#else
+    #else
     return dot(vec{{ WIDTH }}f(x), vec{{ WIDTH }}f(1.0));
-#endif
+    #endif
 }
 
-#macro multiply_add(a, b, c)
-{{- a ~ " * " ~ b ~ " + " ~ c if SCALAR == "i32" else "fma(" ~ a ~ ", " ~ b ~ ", " ~ c ~ ")" -}}
-#endmacro
+fn multiply_add(a: Value, b: Value, c: Value) -> Value {
+    return {{ "a * b + c" if SCALAR == "i32" else "fma(a, b, c)" }};
+}
 
-@compute @workgroup_size({{ WORKGROUP }})
+// The next value of `x`. In a rotation, `partner` is the chain that it is paired with.
+fn advance(x: Value, partner: Value, p: Value, factor: Value) -> Value {
+    #if FORM == "square"
+    return multiply_add(x, x, p);
+    #elif FORM == "rotate"
+    return multiply_add(partner, factor, x);
+    #elif FORM == "dot"
+    return x + dot4I8Packed(bitcast<u32>(x), params.packed);
+    #elif FORM == "exp"
+    return exp(-x);
+    #else
+    return {{ FORM }}(x + p);
+    #endif
+}
+
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let invocation = (params.first_group + group.x) * {{ WORKGROUP }}u + lane;
+    let invocation = (params.first_group + group.x) * WORKGROUP + lane;
     let p = Value(Scalar(params.p));
     let q = Value(Scalar(params.q));
-#for chain in range(CHAINS)
-    var x{{ chain }} = start((invocation & params.seeds) + {{ chain * WIDTH }}u);
-#endfor
-    for (var step = 0u; step < params.steps; step++) {
-#for round in range(ROUNDS)
-#for chain in range(CHAINS)
-#set x = "x" ~ chain
-#if FORM == "square"
-        {{ x }} = {{ multiply_add(x, x, "p") }};
-#elif FORM == "rotate" and chain < CHAINS // 2
-        {{ x }} = {{ multiply_add("x" ~ (chain + CHAINS // 2), "p", x) }};
-#elif FORM == "rotate"
-        {{ x }} = {{ multiply_add("x" ~ (chain - CHAINS // 2), "q", x) }};
-#elif FORM == "dot"
-        {{ x }} += dot4I8Packed(bitcast<u32>({{ x }}), params.packed);
-#elif FORM == "exp"
-        {{ x }} = exp(-{{ x }});
-#else
-        {{ x }} = {{ FORM }}({{ x }} + p);
-#endif
-#endfor
-#endfor
+    var x: array<Value, CHAINS>;
+    @unroll for (var chain = 0u; chain < CHAINS; chain++) {
+        x[chain] = start((invocation & params.seeds) + chain * WIDTH);
     }
-    out[invocation] = 0.125{% for chain in range(CHAINS) %} + total(x{{ chain }}){% endfor %};
+    for (var step = 0u; step < params.steps; step++) {
+        @unroll for (var turn = 0u; turn < ROUNDS * CHAINS; turn++) {
+            const CHAIN = turn % CHAINS;
+            x[CHAIN] = advance(x[CHAIN], x[(CHAIN + CHAINS / 2u) % CHAINS], p, select(q, p, CHAIN < CHAINS / 2u));
+        }
+    }
+    var sum = 0.125;
+    @unroll for (var chain = 0u; chain < CHAINS; chain++) {
+        sum += total(x[chain]);
+    }
+    out[invocation] = sum;
 }

@@ -16,14 +16,14 @@ struct Walker {
 @group(0) @binding(1) var<storage, read> links: array<u32>;
 @group(0) @binding(2) var<storage, read_write> walkers: array<Walker>;
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(local_invocation_index) lane: u32) {
-    let own = {{ "lane" if WORKGROUP > 1 else "0u" }};
+    let own = select(0u, lane, WORKGROUP > 1u);
     var at = walkers[own].at;
     for (var step = 0u; step < params.steps; step++) {
-#for load in range(UNROLL)
-        at = links[at + own];
-#endfor
+        @unroll for (var load = 0u; load < UNROLL; load++) {
+            at = links[at + own];
+        }
     }
-    walkers[own] = Walker(at, walkers[own].loads + params.steps * {{ UNROLL }}u);
+    walkers[own] = Walker(at, walkers[own].loads + params.steps * UNROLL);
 }

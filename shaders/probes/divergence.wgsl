@@ -10,20 +10,20 @@ struct Params {
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read_write> out: array<f32>;
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     var x = vec4f(0.1, 0.2, 0.3, 0.4) + f32(lane) / 1024.0;
     switch lane % params.paths {
-#for path in range(PATHS)
+        #for path in range(PATHS)
         case {{ path }}u: {
             for (var step = 0u; step < params.steps; step++) {
-#for round in range(ROUNDS)
-                x = fma(x, x, vec4f(-{{ path + 1 }}.0 / {{ 8 * PATHS }}.0));
-#endfor
+                @unroll for (var round = 0u; round < ROUNDS; round++) {
+                    x = fma(x, x, vec4f(-{{ path + 1 }}.0 / f32(8u * PATHS)));
+                }
             }
         }
-#endfor
+        #endfor
         default: {}
     }
-    out[(params.first_group + group.x) * {{ WORKGROUP }}u + lane] = x.x + x.y + x.z + x.w;
+    out[(params.first_group + group.x) * WORKGROUP + lane] = x.x + x.y + x.z + x.w;
 }

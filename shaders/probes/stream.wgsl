@@ -4,7 +4,7 @@
 // 64-bit words, and two quads at once if it is alone in its workgroup.
 
 #include "probes/pattern.wgsl"
-#include "common/touch.wgsl"
+#include "common/cpu/prefetch.wgsl"
 
 struct Params {
     first_group: u32,
@@ -17,61 +17,59 @@ struct Params {
     scale: f32,
 }
 
-#set pairs = WIDE and WORKGROUP == 1
-#set touches = WIDE and WORKGROUP > 1
-#set quad = "vec4<u64>" if pairs else "vec2<u64>" if WIDE else "vec4u"
+const IN_PAIRS = WIDE && WORKGROUP == 1u;
+
+alias Loaded = {{ "vec4u" if not WIDE else "vec4<u64>" if WORKGROUP == 1 else "vec2<u64>" }};
+
 #set inputs = {"write": [], "read": ["a"], "copy": ["a"], "triad": ["a", "b"]}[MODE]
 @group(0) @binding(0) var<uniform> params: Params;
 #for name in inputs
-@group(0) @binding({{ loop.index }}) var<storage, read> {{ name }}: array<{{ quad }}>;
+@group(0) @binding({{ loop.index }}) var<storage, read> {{ name }}: array<Loaded>;
 #endfor
 @group(0) @binding({{ inputs | length + 1 }}) var<storage, read_write> out: array<{{ "u32" if MODE == "read" else "vec4u" }}>;
 
 #if MODE != "read"
 fn result(at: u32) -> vec4u {
-#if MODE == "write"
+    #if MODE == "write"
     return pattern(params.origin + at);
-#elif MODE == "copy"
+    #elif MODE == "copy"
     return a[at];
-#else
+    #else
     // The sums all have much the same exponent, so random bits are put back to keep them incompressible.
     let bits = a[at];
     return bitcast<vec4u>(as_floats(bits) + params.scale * as_floats(b[at])) ^ bits;
-#endif
+    #endif
 }
 #endif
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let span = (params.first_group + group.x) % params.spans;
-    var sum = {{ quad }}();
+    var sum = Loaded();
     for (var step = 0u; step < params.steps; step++) {
-        let in_span = span * params.span_quads + ((step * {{ WORKGROUP * UNROLL }}u) & (params.span_quads - 1u));
-        let at = in_span{{ " + lane" if WORKGROUP > 1 else "" }};
-#if pairs
-#for row in range(UNROLL // 2)
-        sum += a[at / 2u + {{ row }}u];
-#endfor
-#elif MODE == "read"
-#for row in range(UNROLL)
-#for line in range(0, WORKGROUP if touches else 0, 4)
-        touch(bitcast<f32>(u32(a[in_span + {{ row * WORKGROUP + line }}u].x)));
-#endfor
-        sum += a[at + {{ row * WORKGROUP }}u];
-#endfor
-#else
-#for row in range(UNROLL)
-        let quad{{ row }} = result(at + {{ row * WORKGROUP }}u);
-#endfor
-#for row in range(UNROLL)
-        out[at + {{ row * WORKGROUP }}u] = quad{{ row }};
-#endfor
-#endif
+        let in_span = span * params.span_quads + ((step * (WORKGROUP * UNROLL)) & (params.span_quads - 1u));
+        let at = in_span + select(0u, lane, WORKGROUP > 1u);
+        #if MODE == "read"
+        @unroll for (var row = 0u; row < select(UNROLL, UNROLL / 2u, IN_PAIRS); row++) {
+            @unroll for (var line = 0u; line < select(0u, WORKGROUP, WIDE && !IN_PAIRS); line += 4u) {
+                prefetch(bitcast<f32>(u32(a[in_span + (row * WORKGROUP + line)].x)));
+            }
+            sum += a[select(at, at / 2u, IN_PAIRS) + row * WORKGROUP];
+        }
+        #else
+        var quads: array<vec4u, UNROLL>;
+        @unroll for (var row = 0u; row < UNROLL; row++) {
+            quads[row] = result(at + row * WORKGROUP);
+        }
+        @unroll for (var row = 0u; row < UNROLL; row++) {
+            out[at + row * WORKGROUP] = quads[row];
+        }
+        #endif
     }
-#if WIDE
-    let total = sum.x + sum.y{{ " + sum.z + sum.w" if pairs else "" }};
-    out[span * {{ WORKGROUP }}u + lane] = u32(total) + u32(total >> 32u) + u32(after_touches(vec4f()).x);
-#elif MODE == "read"
-    out[span * {{ WORKGROUP }}u + lane] = sum.x + sum.y + sum.z + sum.w;
-#endif
+    #if WIDE
+    let total = sum.x + sum.y{{ " + sum.z + sum.w" if WORKGROUP == 1 else "" }};
+    out[span * WORKGROUP + lane] = u32(total) + u32(total >> 32u) + u32(after_prefetches(vec4f()).x);
+    #elif MODE == "read"
+    out[span * WORKGROUP + lane] = sum.x + sum.y + sum.z + sum.w;
+    #endif
 }

@@ -9,12 +9,12 @@ struct Params {
 @group(0) @binding(1) var<storage, read> words: array<u32>;
 @group(0) @binding(2) var<storage, read_write> out: array<u32>;
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let first = (params.first_group + group.x) * {{ WORKGROUP * UNROLL }}u + lane;
+    let first = (params.first_group + group.x) * (WORKGROUP * UNROLL) + lane;
     var sum = 0u;
-#for row in range(UNROLL)
-    sum += words[(first + {{ row * WORKGROUP }}u) * params.stride];
-#endfor
-    out[(params.first_group + group.x) * {{ WORKGROUP }}u + lane] = sum;
+    @unroll for (var row = 0u; row < UNROLL; row++) {
+        sum += words[(first + row * WORKGROUP) * params.stride];
+    }
+    out[(params.first_group + group.x) * WORKGROUP + lane] = sum;
 }

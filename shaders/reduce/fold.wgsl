@@ -4,7 +4,7 @@
 // Quads run along the last axis, which is the one that is densest in memory. If it is reduced, the team's members take
 // neighbouring quads. If it is kept (COLUMNS), each team is one invocation that owns four neighbouring outputs.
 //
-// A file under monoids/ defines `State`, which is four independent states in the components of its fields, and:
+// A file under monoids/ defines `State`, which is four independent states in the components of its `fields`, and:
 //
 //   empty() -> State                      the identity
 //   single(values, indices) -> State      the state of one element
@@ -12,25 +12,23 @@
 //   merge_team(state) -> State            of the team's first components
 //   finish(state) -> vec4                 the result
 
-#import "common/tensor.wgsl" as tensor
+#include "common/tensor.wgsl"
 #set fields = {
-    "sum": ["total"],
-    "extreme": ["key"],
-    "arg_extreme": ["key", "index"],
+    "sum": ["total"], "extreme": ["key"], "arg_extreme": ["key", "index"], "exponentials": ["peak", "total"],
     "moments": ["count", "origin", "offset", "squares"],
-    "exponentials": ["peak", "total"],
 }[MONOID]
-#set unroll = 16 if WIDE and MONOID == "sum" else 4
-#include "common/view.wgsl"
 #include "common/keys.wgsl"
 #include "common/team.wgsl"
-#include "common/touch.wgsl"
+#include "common/cpu/prefetch.wgsl"
 #include "reduce/monoids/" ~ MONOID ~ ".wgsl"
+
+// The quads that an invocation loads before it merges them.
+const UNROLL = {{ 16 if WIDE and MONOID == "sum" else 4 }}u;
 
 struct Params {
     first_group: u32,
     // The fields of a state lie in a tensor each, and those all have one layout.
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     // The sizes of the kept and of the reduced axes, each with 1 for the others. The last axis counts quads.
     kept: Shape,
     reduced: Shape,
@@ -47,44 +45,42 @@ struct Params {
     divisor: f32,
 }
 
-{{ tensor.bindings(inputs, outputs, WIDE) }}
-
 // The quad that is `distance` from the index `start`: in quads if the input is WIDE, and else in elements.
 fn state_at(start: u32, distance: u32, count: u32, indices: vec4u) -> State {
-#if FROM_STATES
-    return State({% for x in inputs %}{{ x.name }}_quad(start + distance, params.in0.inner.x, count), {% endfor %});
-#elif WIDE
+    #if FROM_STATES
+    return State({% for T in inputs %}T_quad(start + distance, params.in0.inner.x, count), {% endfor %});
+    #elif WIDE
     return single(in0_nth_quad(start / 4u + distance), params.first_index + indices);
-#else
+    #else
     return single(in0_quad(start + distance, params.in0.inner.x, count), params.first_index + indices);
-#endif
+    #endif
 }
 
 #if COLUMNS
 // The four outputs' elements at `place` among the reduced axes, of which `count` exist.
 fn load(start: u32, place: u32, count: u32, whole: bool) -> State {
-#if NESTED
+    #if NESTED
     let distance = index_of(params.in0, locate(place, params.reduced)) - params.in0.offset;
-#else
+    #else
     let distance = place * params.step;
-#endif
+    #endif
     return state_at(start, distance, count, vec4(place));
 }
 #else
 // The quad at `place` among the reduced axes. Unless it is known to be `whole`, it may reach past the end of a row.
 fn load(start: u32, place: u32, unused: u32, whole: bool) -> State {
-#if NESTED
+    #if NESTED
     var at = locate(place, params.reduced);
     at.inner.x *= 4u;
     let column = at.inner.x;
     let distance = index_of(params.in0, at) - params.in0.offset;
-#elif WIDE
+    #elif WIDE
     let column = 4u * place;
     let distance = place;
-#else
+    #else
     let column = 4u * place;
-    let distance = column{{ "" if in0.aligned else " * params.step" }};
-#endif
+    let distance = column * select(params.step, 1u, in0_ALIGNED);
+    #endif
     let columns = column + vec4(0u, 1u, 2u, 3u);
     let state = state_at(start, distance, select(min(params.columns - column, 4u), 4u, whole), columns);
     let exists = vec4(whole) | (columns < vec4(params.columns));
@@ -95,7 +91,7 @@ fn load(start: u32, place: u32, unused: u32, whole: bool) -> State {
 fn team_main(team: u32, lane: u32) {
     // A team with no work repeats the last team's, since it has to reach the same barriers.
     let task = min(team, params.kept_count * params.parts - 1u);
-#if COLUMNS
+    #if COLUMNS
     // Parts interleave, so that neighbouring invocations read neighbouring elements however few the outputs are.
     let part = task / params.kept_count;
     var at = locate(task - part * params.kept_count, params.kept);
@@ -104,45 +100,46 @@ fn team_main(team: u32, lane: u32) {
     var place = part;
     let stride = params.parts;
     let end = params.reduced_count;
-#else
+    #else
     let part = task % params.parts;
     let at = locate(task / params.parts, params.kept);
     let count = 1u;
     var place = part * params.part_size;
-    let stride = {{ TEAM }}u;
+    let stride = TEAM;
     let end = min((part + 1u) * params.part_size, params.reduced_count);
-#endif
+    #endif
 
     let start = index_of(params.in0, at);
     let whole_end = min(end, params.whole_count);
     var state = empty();
     // A team's members all take as many steps here, with no test of their own.
-    let member = lane % {{ TEAM }}u;
-    for (; place + {{ unroll - 1 }}u * stride + {{ TEAM - 1 }}u < whole_end; place += {{ unroll }}u * stride) {
-#for i in range(unroll)
-#for quad in range(0, TEAM if TOUCHES else 0, 4)
-        touch(bitcast<f32>(in0_nth_quad(start / 4u + place + {{ i * TEAM + quad }}u).x));
-#endfor
-        let quad{{ i }} = load(start, place + member + {{ i }}u * stride, count, true);
-#endfor
-#for i in range(0, unroll, 4)
-        state = merge(state, merge(merge(quad{{ i }}, quad{{ i + 1 }}), merge(quad{{ i + 2 }}, quad{{ i + 3 }})));
-#endfor
+    let member = lane % TEAM;
+    for (; place + (UNROLL - 1u) * stride + (TEAM - 1u) < whole_end; place += UNROLL * stride) {
+        var quads: array<State, UNROLL>;
+        @unroll for (var i = 0u; i < UNROLL; i++) {
+            @unroll for (var quad = 0u; quad < select(0u, TEAM, PREFETCH); quad += 4u) {
+                prefetch(bitcast<f32>(in0_nth_quad(start / 4u + place + (i * TEAM + quad)).x));
+            }
+            quads[i] = load(start, place + member + i * stride, count, true);
+        }
+        @unroll for (var i = 0u; i < UNROLL; i += 4u) {
+            state = merge(state, merge(merge(quads[i], quads[i + 1u]), merge(quads[i + 2u], quads[i + 3u])));
+        }
     }
     for (place += member; place < end; place += stride) {
         state = merge(state, load(start, place, count, false));
     }
-#if not COLUMNS
-#for swizzle in ["zwxy", "yxwz"]
+    #if not COLUMNS
+        #for swizzle in ["zwxy", "yxwz"]
     state = merge(state, State({% for field in fields %}state.{{ field }}.{{ swizzle }}, {% endfor %}));
-#endfor
+        #endfor
     state = merge_team(state);
-#endif
+    #endif
 
     if team == task && member == 0u {
-        let index = index_of(params.out0, at) + part{{ " + u32(after_touches(vec4f()).x)" if TOUCHES else "" }};
-#for x in outputs
-        {{ x.name }}_put_quad(index, params.out0.inner.x, count, {{ "state." ~ fields[loop.index0] if TO_STATES else "finish(state)" }});
-#endfor
+        let index = index_of(params.out0, at) + part + select(0u, u32(after_prefetches(vec4f()).x), PREFETCH);
+        #for T in outputs
+        T_put_quad(index, params.out0.inner.x, count, {{ "state." ~ fields[loop.index0] if TO_STATES else "finish(state)" }});
+        #endfor
     }
 }

@@ -4,13 +4,12 @@
 //
 // A candidate is a key and an index. The lower index wins a tie, so no two are equal and any order of merging agrees.
 
-#import "common/tensor.wgsl" as tensor
-#include "common/view.wgsl"
+#include "common/tensor.wgsl"
 #include "common/keys.wgsl"
 
 struct Params {
     first_group: u32,
-{{ tensor.views(inputs + outputs) }}
+    {{ views }}
     rows: Shape,
     // The segments in all, and in each row.
     count: u32,
@@ -23,10 +22,8 @@ struct Params {
     k_bits: u32,
 }
 
-{{ tensor.bindings(inputs, outputs) }}
-
-var<workgroup> slot_keys: array<u32, {{ TILE }}>;
-var<workgroup> slot_indices: array<u32, {{ TILE }}>;
+var<workgroup> slot_keys: array<u32, TILE>;
+var<workgroup> slot_indices: array<u32, TILE>;
 
 fn low_bits(number: u32, bits: u32) -> u32 {
     return number & ((1u << bits) - 1u);
@@ -41,11 +38,11 @@ fn candidate(segment: u32, column: u32) -> vec2u {
     var at = locate(segment / params.segments, params.rows);
     at.inner.x = place;
     let key = key_of_{{ x.scalar }}(vec4(x_at(index_of(params.x, at)))).x;
-#if x_indices is defined
+    #if x_indices is defined
     return vec2(key, x_indices_at(index_of(params.x_indices, at)));
-#else
+    #else
     return vec2(key, params.first_index + place);
-#endif
+    #endif
 }
 
 // Leaves the better candidate in `first`.
@@ -60,11 +57,11 @@ fn order(first: u32, second: u32) {
     }
 }
 
-@compute @workgroup_size({{ WORKGROUP }})
+@compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let held = {{ TILE }}u >> params.segment_bits;
+    let held = TILE >> params.segment_bits;
     let first_segment = (params.first_group + group.x) * held;
-    for (var slot = lane; slot < {{ TILE }}u; slot += {{ WORKGROUP }}u) {
+    for (var slot = lane; slot < TILE; slot += WORKGROUP) {
         let loaded = candidate(first_segment + (slot >> params.segment_bits), low_bits(slot, params.segment_bits));
         slot_keys[slot] = loaded.x;
         slot_indices[slot] = loaded.y;
@@ -73,10 +70,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
 
     // Each round merges pairs of sorted lists that start 2^round slots apart.
     for (var round = 0u; round < params.segment_bits; round++) {
-        let merges = {{ TILE // 2 }}u >> round;
+        let merges = (TILE / 2u) >> round;
         let list_bits = min(round, params.k_bits);
         // Against the second list reversed, the winners are the better half, and each half is bitonic.
-        for (var pair = lane; pair < (merges << list_bits); pair += {{ WORKGROUP }}u) {
+        for (var pair = lane; pair < (merges << list_bits); pair += WORKGROUP) {
             let start = (pair >> list_bits) << (round + 1u);
             let rank = low_bits(pair, list_bits);
             order(start + rank, start + (1u << round) + (1u << list_bits) - 1u - rank);
@@ -85,7 +82,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         // Sort both halves, or only the better once it holds k.
         for (var level = list_bits; level > 0u; level--) {
             let pair_bits = min(round, params.k_bits - 1u);
-            for (var pair = lane; pair < (merges << pair_bits); pair += {{ WORKGROUP }}u) {
+            for (var pair = lane; pair < (merges << pair_bits); pair += WORKGROUP) {
                 let start = (pair >> pair_bits) << (round + 1u);
                 let first = start + 2u * low_bits(pair, pair_bits) - low_bits(pair, level - 1u);
                 order(first, first + (1u << (level - 1u)));
@@ -94,7 +91,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         }
     }
 
-    for (var winner = lane; winner < (held << params.k_bits); winner += {{ WORKGROUP }}u) {
+    for (var winner = lane; winner < (held << params.k_bits); winner += WORKGROUP) {
         let segment = first_segment + (winner >> params.k_bits);
         let rank = low_bits(winner, params.k_bits);
         if segment < params.count && rank < params.k {

@@ -53,6 +53,11 @@ impl Case {
         Self { name: name.into(), ..self }
     }
 
+    /// Marks a case whose result rests on the order of its arithmetic, or on NaN and infinity, which fast math ignores.
+    pub fn testing_fast_math(self) -> Self {
+        Self { name: format!("{} (fast math)", self.name), ..self }
+    }
+
     pub fn within(self, tolerance: Tolerance) -> Self {
         Self { tolerance, ..self }
     }

@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
     }
 
     /// Makes the plan and records it. `plan` is not called if every output is empty.
-    pub fn run(mut self, cost: Cost, plan: impl FnOnce(&mut Planner<'_>) -> Result<()>) -> Result<()> {
+    pub fn run(mut self, cost: Cost, plan: impl Fn(&mut Planner<'_>) -> Result<()>) -> Result<()> {
         if !self.has_work {
             return self.gpu.check_alive();
         }
@@ -83,7 +83,7 @@ impl<'a> Call<'a> {
         mut self,
         arguments: impl Hash,
         cost: Cost,
-        plan: impl FnOnce(&mut Planner<'_>) -> Result<()>,
+        plan: impl Fn(&mut Planner<'_>) -> Result<()>,
     ) -> Result<()> {
         if !self.has_work {
             return self.gpu.check_alive();
@@ -94,13 +94,19 @@ impl<'a> Call<'a> {
         self.gpu.record(&program, &mut self.buffers)
     }
 
-    fn program(&self, cost: Cost, plan: impl FnOnce(&mut Planner<'_>) -> Result<()>) -> Result<Program> {
+    fn program(&self, cost: Cost, plan: impl Fn(&mut Planner<'_>) -> Result<()>) -> Result<Program> {
         let (gpu, trace) = (self.gpu, &self.gpu.overrides().trace);
         let preferred = |class: &_, candidates: &[_]| gpu.preferred_variant(class, candidates);
-        let mut planner =
-            Planner::new(self.operation, gpu.capabilities(), self.buffers.len(), &preferred, trace.is_some());
-        plan(&mut planner)?;
-        let plan = planner.finish();
+        let notes_choices = trace.is_some() || gpu.tunes_on_first_use();
+        let plan = loop {
+            let mut planner =
+                Planner::new(self.operation, gpu.capabilities(), self.buffers.len(), &preferred, notes_choices);
+            plan(&mut planner)?;
+            let plan = planner.finish();
+            if !gpu.tune_first_new(&plan.choices) {
+                break plan;
+            }
+        };
         if let Some(trace) = trace {
             let mut trace = trace.lock();
             trace.cost = trace.cost + cost;

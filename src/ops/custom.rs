@@ -113,7 +113,7 @@ impl<P> CustomKernelBuilder<P> {
         pollster::block_on(self.build_async(gpu))
     }
 
-    /// The async twin of `build`. Natively the compiler runs on the thread that polls this.
+    /// The async form of `build`. Natively the compiler runs on the thread that polls this.
     pub async fn build_async(self, gpu: &Gpu) -> Result<CustomKernel<P>> {
         let compiled = Arc::new(gpu.compile_custom(self.definition).await?);
         Ok(CustomKernel { gpu: gpu.clone(), compiled, params: PhantomData })

@@ -11,5 +11,5 @@ pub use planner::{Planner, Variant};
 pub use split::Cut;
 pub use step::Step;
 
-/// A software adapter runs a workgroup of this many as one vector.
-pub const SOFTWARE_LANES: usize = 8;
+/// A driver that runs on the CPU takes this many invocations as one vector.
+pub const CPU_LANES: usize = 8;

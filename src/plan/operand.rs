@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use crate::DType;
-use crate::runtime::{Binding, Capabilities, Storage};
+use crate::runtime::{Binding, Capabilities, Storage, Type};
 use crate::tensor::Layout;
 
 /// Kernels index with `u32`. Half of that range leaves room for the arithmetic at the edges of a tile.
@@ -121,13 +121,13 @@ impl Operand {
         (Binding { buffer: self.slot, offset, size }, first)
     }
 
+    /// The type that kernels decode the elements to.
+    pub fn scalar(&self) -> Type {
+        if self.raw { Type::U32 } else { self.dtype.into() }
+    }
+
     pub(super) fn storage(&self, binding: u32, is_output: bool, aligned: bool) -> Storage {
-        let scalar = match self.dtype {
-            _ if self.raw => "u32",
-            DType::U32 | DType::Bool => "u32",
-            DType::I32 => "i32",
-            _ => "f32",
-        };
+        let scalar = self.scalar();
         let bits = if self.dtype.is_block() { 0 } else { 8 * self.dtype.block_bytes() as u32 };
         Storage { binding, is_output, dtype: if self.raw { "raw" } else { self.dtype.name() }, scalar, bits, aligned }
     }

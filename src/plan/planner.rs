@@ -14,6 +14,12 @@ pub struct Variant<T> {
     pub settings: T,
 }
 
+impl<T> Variant<T> {
+    pub const fn new(name: &'static str, settings: T) -> Self {
+        Self { name, settings }
+    }
+}
+
 /// An operation's dispatches. They name buffers by slot: the call's tensors first, and then scratch.
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -30,8 +36,8 @@ pub struct Planner<'a> {
     pub operation: &'static str,
     pub capabilities: &'a Capabilities,
     preferred: &'a Preference<'a>,
-    /// Whether the plan is only looked at, and so needs its choices and the names of its parameters.
-    pub(super) is_traced: bool,
+    /// Whether the plan keeps its choices and the names of its parameters, for a trace or the tuner.
+    pub(super) notes_choices: bool,
     tensor_slots: usize,
     scratch_in_use: usize,
     pub(super) plan: Plan,
@@ -44,9 +50,17 @@ impl<'a> Planner<'a> {
         capabilities: &'a Capabilities,
         tensor_slots: usize,
         preferred: &'a Preference<'a>,
-        is_traced: bool,
+        notes_choices: bool,
     ) -> Self {
-        Self { operation, capabilities, preferred, is_traced, tensor_slots, scratch_in_use: 0, plan: Plan::default() }
+        Self {
+            operation,
+            capabilities,
+            preferred,
+            notes_choices,
+            tensor_slots,
+            scratch_in_use: 0,
+            plan: Plan::default(),
+        }
     }
 
     /// Starts a dispatch of the kernel in `shaders/{kernel}.wgsl`.
@@ -64,16 +78,28 @@ impl<'a> Planner<'a> {
         usable: impl Fn(&T) -> bool,
         defaults: &[&str],
     ) -> &'static T {
-        let mut candidates: SmallVec<[_; 16]> = variants.iter().filter(|variant| usable(&variant.settings)).collect();
+        self.choose_fitted(class, variants, |settings| usable(settings).then_some(settings), defaults)
+    }
+
+    /// Like [`choose`](Self::choose), among the variants that `fit` makes something of. It returns that.
+    pub fn choose_fitted<T: 'static, F>(
+        &mut self,
+        class: Class,
+        variants: impl IntoIterator<Item = &'static Variant<T>>,
+        fit: impl Fn(&'static T) -> Option<F>,
+        defaults: &[&str],
+    ) -> F {
+        let usable = variants.into_iter().filter(|variant| fit(&variant.settings).is_some());
+        let mut candidates: SmallVec<[_; 16]> = usable.collect();
         let default = defaults.iter().find_map(|&name| candidates.iter().position(|variant| variant.name == name));
         debug_assert!(default.is_some(), "none of {defaults:?} is usable for {class}");
         candidates[..=default.unwrap_or(0)].rotate_right(1);
         let names: SmallVec<[_; 16]> = candidates.iter().map(|variant| variant.name).collect();
         let chosen = candidates[(self.preferred)(&class, &names).unwrap_or(0)];
-        if self.is_traced {
+        if self.notes_choices {
             self.plan.choices.push(Choice { class, candidates: names.to_vec(), chosen: chosen.name });
         }
-        &chosen.settings
+        fit(&chosen.settings).expect("it was usable a moment ago")
     }
 
     /// A row-major operand with undefined contents, which lasts until the enclosing [`scoped`](Self::scoped) ends.

@@ -22,7 +22,7 @@ pub struct Step<'p, 'a> {
 
 impl<'p, 'a> Step<'p, 'a> {
     pub(super) fn new(planner: &'p mut Planner<'a>, kernel: &'static str) -> Self {
-        let (kernel, params) = (Kernel::new(kernel), Params::keeping_names(planner.is_traced));
+        let (kernel, params) = (Kernel::new(kernel), Params::keeping_names(planner.notes_choices));
         Self { planner, kernel, params, inputs: Vec::new(), outputs: Vec::new(), bytes: 0.0, oversized: None }
     }
 
@@ -30,6 +30,10 @@ impl<'p, 'a> Step<'p, 'a> {
     pub fn constant(mut self, name: &'static str, value: impl Into<Constant>) -> Self {
         self.kernel = self.kernel.with(name, value);
         self
+    }
+
+    pub fn constants(self, constants: &[(&'static str, Constant)]) -> Self {
+        constants.iter().cloned().fold(self, |step, (name, value)| step.constant(name, value))
     }
 
     /// Binds `operand` for reading, as the template's tensor `name` and the `View` parameter of that name.

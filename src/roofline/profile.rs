@@ -51,7 +51,7 @@ impl Profiler {
         pollster::block_on(Self::start_async(gpu, roofs))
     }
 
-    /// The async twin of `start`.
+    /// The async form of `start`.
     pub async fn start_async(gpu: &Gpu, roofs: &Roofs) -> Result<Self> {
         gpu.check_not_recording()?;
         // The caller's work cannot be run again, so the timestamps are tried on other work first: enough of it to
@@ -68,7 +68,7 @@ impl Profiler {
         pollster::block_on(self.finish_async())
     }
 
-    /// The async twin of `finish`.
+    /// The async form of `finish`.
     pub async fn finish_async(self) -> Result<Profile> {
         Ok(Profile::new(self.adapter, self.roofs, self.clock, &self.recording.finish().await?))
     }

@@ -40,7 +40,7 @@ impl Roofs {
         pollster::block_on(Self::measure_async(gpu))
     }
 
-    /// The async twin of `measure`.
+    /// The async form of `measure`.
     pub async fn measure_async(gpu: &Gpu) -> Result<Self> {
         let report = Survey::new(gpu).probes(&[Probe::ROOFS, &[Probe::Matrix]].concat()).run_async().await?;
         report.roofs().ok_or_else(|| {

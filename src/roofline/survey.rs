@@ -122,7 +122,7 @@ impl<'a> Survey<'a> {
         pollster::block_on(self.run_async())
     }
 
-    /// The async twin of `run`.
+    /// The async form of `run`.
     pub async fn run_async(mut self) -> Result<Report> {
         if self.rig.budget_bytes < LEAST_BUDGET_BYTES {
             return Err(Error::invalid(

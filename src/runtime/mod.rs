@@ -1,6 +1,7 @@
 //! The device and everything that talks to it. No other module calls wgpu.
+//!
+//! Each folder may import those before it: `device`, `shader`, `memory`, `timing`, `submit`, `replay`, `hooks`, `gpu`.
 
-mod builder;
 mod device;
 mod gpu;
 mod hooks;
@@ -10,28 +11,32 @@ mod shader;
 mod submit;
 mod timing;
 
-pub use builder::GpuBuilder;
 #[cfg(not(target_arch = "wasm32"))]
 pub use device::adapter::adapters;
 pub use device::adapter::{AdapterInfo, AdapterKind, Backend, adapters_async};
-pub use device::borrow::check_adapter;
 pub use device::capabilities::Capabilities;
 pub use device::family::Family;
 pub use device::heuristics::Heuristics;
 pub use device::workarounds::Workarounds;
 pub use gpu::Gpu;
-pub use hooks::class::Class;
+pub use gpu::borrow::check_adapter;
+pub use gpu::builder::GpuBuilder;
+pub(crate) use gpu::custom::{Compiled, Definition};
+pub use gpu::recording::Recording;
+pub use gpu::sequence::Sequence;
+pub use gpu::statistics::Statistics;
+pub use hooks::class::{Class, Work};
 pub use hooks::executor::Executor;
 pub use hooks::overrides::{Choice, Overrides, Trace};
 pub use hooks::winners::Tuning;
 pub use memory::buffer::Buffer;
-pub use memory::statistics::Statistics;
-pub use replay::sequence::Sequence;
+pub use memory::staging::{READBACK_BYTES, UPLOAD_BYTES};
 pub use shader::dispatch::{Binding, Dispatch};
-pub use shader::kernel::{Constant, Kernel, SOURCES, Storage};
+pub use shader::expr::{Binary, Expr, Ternary, Type, Unary};
+pub use shader::kernel::{Constant, Kernel, Storage};
 pub use shader::params::Params;
-pub(crate) use submit::custom::{Compiled, Definition};
+pub use shader::template::SOURCES;
 pub use submit::pacing::count_submissions;
-pub(crate) use submit::program::{Program, ProgramKey};
+pub(crate) use submit::programs::{Program, ProgramKey};
 pub use timing::clock::{Clock, Timing};
-pub use timing::events::{Event, Recording};
+pub use timing::events::Event;

@@ -10,7 +10,7 @@ impl GpuBuilder {
         self.tuning.mode = mode;
         #[cfg(not(target_arch = "wasm32"))]
         {
-            self.tuning.search = (mode == Tuning::OnFirstUse).then_some(tune_class);
+            self.search = (mode == Tuning::OnFirstUse).then_some(tune_class);
         }
         self
     }

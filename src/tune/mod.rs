@@ -1,6 +1,5 @@
-//! Finding the fastest kernel variants on a device, and keeping them in a file.
+//! Finding the fastest kernel variants on a device.
 
-pub(crate) mod cache;
 mod first_use;
 mod search;
 mod tuner;

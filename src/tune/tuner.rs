@@ -35,7 +35,7 @@ pub struct Tuner<'a> {
 }
 
 impl<'a> Tuner<'a> {
-    /// A tuner for the usual cases of every operation, with a budget of two minutes.
+    /// A tuner for some common shapes of the main operations, with a budget of two minutes.
     pub fn new(gpu: &Gpu) -> Self {
         Self { gpu: gpu.clone(), cases: Vec::new(), budget: Duration::from_secs(120), observer: Observer::new(|_| ()) }
     }
@@ -63,7 +63,7 @@ impl<'a> Tuner<'a> {
         pollster::block_on(self.run_async())
     }
 
-    /// The async twin of `run`.
+    /// The async form of `run`.
     pub async fn run_async(mut self) -> Result<Vec<Tuned>> {
         let start = Instant::now();
         let searches = self.searches()?;

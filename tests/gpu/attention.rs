@@ -10,7 +10,9 @@ use ridgepoint::internal::reference::attention::Options;
 use ridgepoint::internal::runtime::{Capabilities, Family};
 use ridgepoint::{Attention, DType, Error, Gpu, KvCache, Result, Tensor};
 
-use crate::support::{arrangement, assert_matches_twin, assert_some_variant_matches_twin, gpu, gpu_with, seeded, size};
+use crate::support::{
+    arrangement, assert_matches_twin, assert_some_variant_matches_twin, gpu, gpu_with, seeded, size, untuned,
+};
 
 fn float_dtype() -> impl Strategy<Value = DType> + Clone {
     sample::select(&[DType::F32, DType::F32, DType::F16, DType::BF16, DType::F8E4M3][..])
@@ -145,7 +147,7 @@ fn the_cost_counts_only_what_is_seen() {
 
 /// A device of its own, whose statistics no other test moves.
 fn private_gpu() -> Gpu {
-    Gpu::new().unwrap()
+    untuned().build().unwrap()
 }
 
 #[test]

@@ -1,29 +1,15 @@
-//! Every case of the catalogue, on every variant.
+//! What holds for all of the catalogue. tests/cases.rs runs its cases one by one.
 
 use std::collections::HashSet;
 
 use ridgepoint::Error;
 use ridgepoint::internal::cases::{Check, Selection, catalogue, checks_for};
+use ridgepoint::internal::runtime::Family;
 
 use crate::support::{assert_matches_twin, gpu, gpu_with};
 
-/// `CHECK=softmax` limits the tests to the cases and variants whose names contain that.
 fn selected(quick: bool) -> Vec<Check> {
-    let names = Vec::from_iter(std::env::var("CHECK"));
-    let checks = checks_for(gpu(), &Selection { names: names.clone(), quick, families: true });
-    assert!(!checks.is_empty(), "nothing is named like {names:?}");
-    checks
-}
-
-#[test]
-fn every_variant_matches_its_twin() {
-    let failure = |check: &Check| {
-        let error = pollster::block_on(check.verify()).err()?;
-        let planned_as = check.planned_as.unwrap_or("this adapter");
-        Some(format!("{} {:?}, planned for {planned_as}: {error}", check.case.name, check.variants()))
-    };
-    let failures: Vec<_> = selected(false).iter().filter_map(failure).collect();
-    assert!(failures.is_empty(), "on {}:\n{}", gpu().adapter(), failures.join("\n"));
+    checks_for(gpu(), &Selection { quick, families: true, ..Selection::default() })
 }
 
 /// The runtime cuts grids at the device's limit and by time, so no kernel may take its dispatch for the whole grid.
@@ -47,13 +33,20 @@ fn every_variant_survives_a_cut_grid() {
     assert!(!cut.is_empty(), "no selected case has more than one workgroup");
 }
 
-/// Lavapipe's kernels prefetch on some processors and not on others, so this runs the way that the rest do not.
+/// The kernels for CPU drivers prefetch on some processors and not on others. Any adapter can run them both ways.
 #[test]
 fn results_do_not_depend_on_prefetching() {
-    let gpu = gpu_with(|capabilities| capabilities.workarounds.prefetch_gathers ^= capabilities.scalar_loads);
-    let attention = ["attention:2x1x70x32:f16", "attention:2x1x70x16"];
-    for name in ["linear:1x100x264:bf16", "linear:3x70x100", "sum:8x4096"].into_iter().chain(attention) {
-        assert_matches_twin(&gpu, &catalogue::parse(name).unwrap());
+    for prefetches in [false, true] {
+        let gpu = gpu_with(|own| (own.family, own.workarounds.prefetch_gathers) = (Family::Software, prefetches));
+        let attention = ["attention:2x1x70x32:f16", "attention:2x1x70x16"];
+        for name in ["linear:1x100x264:bf16", "linear:3x70x100", "sum:8x4096"].into_iter().chain(attention) {
+            let case = catalogue::parse(name).unwrap();
+            let kernel = case.trace(&gpu).unwrap().dispatches.remove(0).kernel.to_string();
+            // A sum prefetches only with 64-bit loads.
+            let can_prefetch = gpu.capabilities().int64 || !name.starts_with("sum");
+            assert_eq!(kernel.contains("PREFETCH"), prefetches && can_prefetch, "{kernel}");
+            assert_matches_twin(&gpu, &case);
+        }
     }
 }
 

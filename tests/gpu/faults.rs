@@ -8,7 +8,7 @@ use std::thread;
 use ridgepoint::{Attention, DType, Error, Gpu, Matmul, Result, Tensor};
 
 use crate::runtime::when_woken;
-use crate::support::{assert_refused, counting, gpu, gpu_with, values};
+use crate::support::{assert_refused, counting, gpu, gpu_with, untuned, values};
 
 /// Runs `test` in a process of its own, since it measures or limits the whole process. `name` is the calling test's.
 fn alone(name: &str, test: impl FnOnce()) {
@@ -88,7 +88,7 @@ fn a_tensor_of_512_mib_works_with_bindings_of_128() -> Result<()> {
 
 #[test]
 fn sizes_beyond_the_device_are_refused_before_anything_is_allocated() -> Result<()> {
-    let gpu = Gpu::builder().webgpu_defaults(true).build()?;
+    let gpu = untuned().webgpu_defaults(true).build()?;
     let one = Tensor::zeros(&gpu, &[1], DType::F32)?;
     let before = gpu.statistics();
     for shape in [[(64 << 20) + 1, 1], [32_768, 16_384], [65_536, 65_536]] {
@@ -107,7 +107,7 @@ fn sizes_beyond_the_device_are_refused_before_anything_is_allocated() -> Result<
 
 #[test]
 fn tensors_outlive_the_memory_limit() -> Result<()> {
-    let gpu = Gpu::builder().memory_limit(4 << 20).build()?;
+    let gpu = untuned().memory_limit(4 << 20).build()?;
     let kept = counting(&gpu, &[3]);
     let pending = kept.add(&kept)?;
     let large = Tensor::zeros(&gpu, &[3 << 18], DType::F32)?;
@@ -125,7 +125,7 @@ fn tensors_outlive_the_memory_limit() -> Result<()> {
 #[ignore = "current lavapipe never refuses an allocation; `cargo xtask drivers` runs this on the older one"]
 fn tensors_outlive_an_allocation_that_the_driver_refuses() {
     alone("tensors_outlive_an_allocation_that_the_driver_refuses", || {
-        let gpu = Gpu::new().unwrap();
+        let gpu = untuned().build().unwrap();
         let kept = counting(&gpu, &[3]);
         assert_eq!(values(&kept.add(&kept).unwrap()), [0.0, 2.0, 4.0]);
         let pending = kept.add(&kept).unwrap();
@@ -146,7 +146,7 @@ fn tensors_outlive_an_allocation_that_the_driver_refuses() {
 
 #[test]
 fn a_failed_batch_spoils_what_depends_on_it_and_nothing_else() -> Result<()> {
-    let gpu = Gpu::builder().webgpu_defaults(true).build()?;
+    let gpu = untuned().webgpu_defaults(true).build()?;
     // Plans for this handle cannot bind the whole tensor, and bind a part at an offset that the device refuses.
     let mut capabilities = gpu.capabilities().clone();
     (capabilities.max_binding_bytes, capabilities.binding_alignment) = (1024, 16);
@@ -169,7 +169,7 @@ fn a_failed_batch_spoils_what_depends_on_it_and_nothing_else() -> Result<()> {
 
 #[test]
 fn after_a_loss_every_call_is_an_error() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let x = counting(&gpu, &[2, 2]);
     let (recorded, empty) = (x.add(&x)?, x.narrow(0, 0, 0)?);
     gpu.destroy_device();
@@ -187,7 +187,7 @@ fn after_a_loss_every_call_is_an_error() -> Result<()> {
         Tensor::from_slice(&gpu, &[1], &[1.0f32]).map(drop),
     ];
     assert!(outcomes.iter().all(|outcome| matches!(outcome, Err(Error::DeviceLost { .. }))), "{outcomes:#?}");
-    assert_eq!(values(&counting(&Gpu::new()?, &[2])), [0.0, 1.0]);
+    assert_eq!(values(&counting(&untuned().build()?, &[2])), [0.0, 1.0]);
     Ok(())
 }
 
@@ -202,7 +202,7 @@ fn whichever_call_meets_a_loss_first_reports_it() {
         |x| Tensor::zeros(x.gpu(), &[4], DType::F32).and_then(|_| x.gpu().flush()),
     ];
     for (number, call) in calls.into_iter().enumerate() {
-        let x = counting(&Gpu::new().unwrap(), &[4]);
+        let x = counting(&untuned().build().unwrap(), &[4]);
         values(&x.add(&x).unwrap());
         x.gpu().destroy_device();
         assert!(matches!(call(&x), Err(Error::DeviceLost { .. })), "call {number}");
@@ -211,7 +211,7 @@ fn whichever_call_meets_a_loss_first_reports_it() {
 
 #[test]
 fn a_loss_ends_the_calls_of_every_thread() {
-    let (gpu, rounds) = (Gpu::new().unwrap(), AtomicUsize::new(0));
+    let (gpu, rounds) = (untuned().build().unwrap(), AtomicUsize::new(0));
     let x = counting(&gpu, &[1 << 16]);
     let work = || loop {
         match x.add(&x).and_then(|sum| when_woken(sum.to_vec_async::<f32>())) {
@@ -235,7 +235,7 @@ fn eight_threads_open_devices_together_and_then_share_one() {
     let start = Barrier::new(8);
     let work = |number: usize| {
         start.wait();
-        for gpu in [&Gpu::new().unwrap(), gpu()] {
+        for gpu in [&untuned().build().unwrap(), gpu()] {
             let x = Tensor::from_slice(gpu, &[1000], &[number as f32; 1000]).unwrap();
             let mut sum = x.clone();
             for round in 2..=100 {
@@ -255,7 +255,7 @@ fn eight_threads_open_devices_together_and_then_share_one() {
 
 #[test]
 fn tensors_from_two_devices_are_refused() -> Result<()> {
-    let (here, there) = (counting(gpu(), &[2, 2]), counting(&Gpu::new()?, &[2, 2]));
+    let (here, there) = (counting(gpu(), &[2, 2]), counting(&untuned().build()?, &[2, 2]));
     assert_refused(here.add(&there), &["two `Gpu`s"]);
     assert_refused(here.matmul(&there), &["two `Gpu`s"]);
     assert_refused(Matmul::new(&here, &here).run_into(&there), &["two `Gpu`s"]);
@@ -308,7 +308,7 @@ fn a_dropped_device_leaves_no_thread_and_no_memory_behind() {
         let held_after = |devices: usize| {
             for _ in 0..devices {
                 // It is dropped with work in flight, and with more that is only recorded.
-                let x = counting(&Gpu::new().unwrap(), &[4 << 20]);
+                let x = counting(&untuned().build().unwrap(), &[4 << 20]);
                 x.gpu().flush().and_then(|()| x.add(&x)).unwrap();
             }
             (std::fs::read_dir("/proc/self/task").unwrap().count(), process_bytes("VmRSS"))

@@ -17,5 +17,6 @@ mod reductions;
 mod roofline;
 mod rope;
 mod runtime;
+mod structure;
 mod support;
 mod tuning;

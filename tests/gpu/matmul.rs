@@ -8,7 +8,9 @@ use ridgepoint::internal::cases::{Arrangement, Input};
 use ridgepoint::internal::runtime::{Capabilities, Family};
 use ridgepoint::{Activation, DType, Error, Gpu, Matmul, Precision, Tensor};
 
-use crate::support::{arrangement, assert_matches_twin, assert_some_variant_matches_twin, gpu, gpu_with, seeded, size};
+use crate::support::{
+    arrangement, assert_matches_twin, assert_some_variant_matches_twin, gpu, gpu_with, seeded, size, untuned,
+};
 
 fn float() -> impl Strategy<Value = DType> + Clone {
     prop::sample::select(&[DType::F32, DType::F32, DType::F16, DType::BF16][..])
@@ -225,7 +227,7 @@ fn a_thousand_shapes_need_at_most_thirty_pipelines() {
 #[test]
 fn run_into_creates_no_buffer_once_the_pool_is_warm() {
     // A device of its own, since other tests use the shared one's pool.
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     let zeros = |shape: &[usize]| Tensor::zeros(&gpu, shape, DType::F32).unwrap();
     let (a, b, out) = (zeros(&[1, 40_000]), zeros(&[40_000, 4]), zeros(&[1, 4]));
     let created_after = |runs| {

@@ -4,6 +4,8 @@ use ridgepoint::roofline::{Bound, Profile, Profiler, Roofs};
 use ridgepoint::{Clock, Cost, DType, Gpu, Tensor};
 use serde_json::Value;
 
+use crate::support::untuned;
+
 fn start(gpu: &Gpu) -> Profiler {
     Profiler::start(gpu, &Roofs::new(1e13, 1e14).unwrap()).unwrap()
 }
@@ -15,7 +17,7 @@ fn calls(profile: &Profile) -> usize {
 #[test]
 fn each_kernel_gets_its_calls_cost_and_roof_by_either_clock() {
     for timestamps in [true, false] {
-        let gpu = Gpu::new().unwrap();
+        let gpu = untuned().build().unwrap();
         let mut capabilities = gpu.capabilities().clone();
         capabilities.timestamps &= timestamps;
         // A grid that is cut into pieces is still one call.
@@ -47,7 +49,7 @@ fn each_kernel_gets_its_calls_cost_and_roof_by_either_clock() {
 fn a_long_stretch_is_traced_in_full_and_in_order() {
     // More than one set of timestamps holds.
     const CALLS: usize = 2100;
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     let x = Tensor::zeros(&gpu, &[4], DType::F32).unwrap();
     let profiler = start(&gpu);
     (0..CALLS).for_each(|_| drop(x.add(&x).unwrap()));
@@ -63,7 +65,7 @@ fn a_long_stretch_is_traced_in_full_and_in_order() {
 
 #[test]
 fn a_device_takes_one_profiler_at_a_time_and_dropping_it_ends_it() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     let x = Tensor::zeros(&gpu, &[4], DType::F32).unwrap();
     let first = start(&gpu);
     let refusal = Profiler::start(&gpu, &Roofs::new(1.0, 1.0).unwrap()).unwrap_err();

@@ -10,9 +10,11 @@ use ridgepoint::internal::runtime::{Capabilities, Family, Kernel, SOURCES};
 use ridgepoint::roofline::{Probe, Report, Status, Survey};
 use ridgepoint::{Clock, Error, Gpu};
 
+use crate::support::untuned;
+
 /// A device of its own, since a survey releases the pool and times whatever any thread records.
 fn own_gpu(lower: impl FnOnce(&mut Capabilities)) -> Gpu {
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     let mut capabilities = gpu.capabilities().clone();
     lower(&mut capabilities);
     gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities))
@@ -106,7 +108,7 @@ fn what_the_device_lacks_is_unsupported_and_never_zero() {
 
 #[test]
 fn a_probe_that_fails_does_not_lose_the_others() {
-    let gpu = Gpu::builder().memory_limit(1 << 20).build().unwrap();
+    let gpu = untuned().memory_limit(1 << 20).build().unwrap();
     let report = quick(&gpu, &[Probe::Read, Probe::Dispatch]).run().unwrap();
     assert!(
         matches!(report.failures().collect::<Vec<_>>()[..], [("read", cause)] if cause.contains("out of GPU memory"))

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use ridgepoint::internal::cases::{Effort, bench, catalogue};
 use ridgepoint::internal::runtime::{Capabilities, Family};
+use ridgepoint::internal::runtime::{READBACK_BYTES, UPLOAD_BYTES};
 use ridgepoint::{Activation, Backend, Clock, DType, Error, Gpu, Matmul, Result, Tensor, f16};
 
-use crate::support::{assert_refused, counting, gpu, values};
+use crate::support::{assert_refused, counting, gpu, not_checked, untuned, values};
 
 const MIB: u64 = 1 << 20;
 
@@ -19,7 +20,7 @@ fn mebibytes(gpu: &Gpu, count: usize) -> Tensor {
 
 #[test]
 fn the_pool_reuses_buffers_up_to_its_capacity() {
-    let gpu = Gpu::builder().pool_capacity(3 * MIB).build().unwrap();
+    let gpu = untuned().pool_capacity(3 * MIB).build().unwrap();
     let tensors = [1; 5].map(|size| mebibytes(&gpu, size));
     let view = tensors[0].narrow(0, 1, 1).unwrap();
     drop(tensors);
@@ -39,7 +40,7 @@ fn the_pool_reuses_buffers_up_to_its_capacity() {
 
 #[test]
 fn a_recycled_buffer_does_not_disturb_work_that_is_still_recorded() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     let doubled = |value: f32| Tensor::from_slice(&gpu, &[4], &[value; 4]).and_then(|x| x.add(&x)).unwrap();
     let sums = [1.0, 2.0, 3.0].map(doubled);
     let zeros = Tensor::zeros(&gpu, &[4], DType::F32).unwrap();
@@ -50,7 +51,7 @@ fn a_recycled_buffer_does_not_disturb_work_that_is_still_recorded() {
 
 #[test]
 fn kept_bind_groups_hold_no_memory_that_the_pool_has_let_go() {
-    let gpu = Gpu::builder().pool_capacity(0).build().unwrap();
+    let gpu = untuned().pool_capacity(0).build().unwrap();
     let allocated = || gpu.wgpu_device().generate_allocator_report().map(|report| report.total_allocated_bytes);
     // The second sync frees what the first saw the end of.
     let finish = || gpu.sync().and_then(|()| gpu.sync()).unwrap();
@@ -63,7 +64,8 @@ fn kept_bind_groups_hold_no_memory_that_the_pool_has_let_go() {
     };
     match [use_and_drop(1, true), use_and_drop(32, true), use_and_drop(32, false)] {
         [Some(before), Some(early), Some(late)] => assert!(early.max(late) < before + MIB, "{before}, {early}, {late}"),
-        _ => assert!(gpu.adapter().backend() != Backend::Vulkan, "wgpu reports its allocations on Vulkan"),
+        _ if gpu.adapter().backend() == Backend::Vulkan => panic!("wgpu reports its allocations on Vulkan"),
+        _ => not_checked("anything, since wgpu does not report its allocations"),
     }
 }
 
@@ -85,7 +87,7 @@ fn calls_that_differ_in_one_argument_do_not_share_a_plan() {
 
 #[test]
 fn transfers_reuse_their_staging_buffers() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     for round in 0..100 {
         let sent = vec![round as f32; 1000];
         assert_eq!(values(&Tensor::from_slice(&gpu, &[1000], &sent).unwrap()), sent);
@@ -97,7 +99,8 @@ fn transfers_reuse_their_staging_buffers() {
 fn transfers_of_any_length_and_offset_keep_every_byte() {
     let mut random = fastrand::Rng::with_seed(1);
     // Around a word, one upload buffer and two readback buffers.
-    for length in [0, 1, 2, 3, 5, 25, (960 << 10) - 1, (960 << 10) + 1, (32 << 20) + 7] {
+    for length in [0, 1, 2, 3, 5, 25, UPLOAD_BYTES - 1, UPLOAD_BYTES, UPLOAD_BYTES + 1, 2 * READBACK_BYTES as usize + 7]
+    {
         let mut bytes = vec![0; length];
         random.fill(&mut bytes);
         let tensor = Tensor::from_bytes(gpu(), &[length], DType::F8E5M2, &bytes).unwrap();
@@ -112,7 +115,7 @@ fn transfers_of_any_length_and_offset_keep_every_byte() {
 #[test]
 fn small_operations_share_submissions_and_one_pipeline() {
     for (family, in_a_submission) in [(Family::Unknown, 64..=128), (Family::Software, 768..=4096)] {
-        let gpu = Gpu::new().unwrap();
+        let gpu = untuned().build().unwrap();
         let capabilities = Capabilities { family, ..gpu.capabilities().clone() };
         let gpu = gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities));
         let one = Tensor::from_slice(&gpu, &[1], &[1.0f32]).unwrap();
@@ -126,7 +129,7 @@ fn small_operations_share_submissions_and_one_pipeline() {
 
 #[test]
 fn one_long_operation_keeps_few_submissions_in_flight() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = untuned().build().unwrap();
     let mut capabilities = gpu.capabilities().clone();
     // A GPU's plan has thousands of workgroups here, and each becomes a dispatch.
     (capabilities.family, capabilities.max_groups) = (Family::Unknown, 1);
@@ -169,7 +172,7 @@ pub fn when_woken<T>(future: impl Future<Output = T>) -> T {
 #[test]
 fn async_calls_finish_under_any_executor_and_may_move_between_threads() {
     let work = async {
-        let gpu = Gpu::builder().build_async().await?;
+        let gpu = untuned().build_async().await?;
         let x = counting(&gpu, &[2, 2]);
         gpu.sync_async().await?;
         x.add(&x)?.transpose(0, 1)?.to_vec_async::<f32>().await
@@ -194,20 +197,26 @@ fn an_async_read_sees_no_later_write_and_may_be_dropped() {
 }
 
 #[test]
-fn times_are_positive_and_within_the_wall_clock() {
-    let gpu = Gpu::new().unwrap();
+fn the_devices_clock_leaves_out_the_hosts_time() {
+    const PAUSE: std::time::Duration = std::time::Duration::from_millis(5);
+    let gpu = untuned().build().unwrap();
     let x = counting(&gpu, &[1 << 14]);
-    let timings: Vec<_> = (0..100).map(|_| gpu.time(|| x.add(&x).map(drop)).unwrap()).collect();
-    assert!(timings.iter().all(|timing| timing.seconds() > 0.0 && timing.seconds() <= 1.02 * timing.wall_seconds()));
-    // Some Metal drivers offer timestamps that are all zero, so only a software adapter must have a clock that works.
-    if gpu.capabilities().timestamps && gpu.adapter().name().contains("llvmpipe") {
-        assert!(timings.iter().any(|timing| timing.clock() == Clock::Device));
+    let add_and_pause = || x.add(&x).map(|_| std::thread::sleep(PAUSE));
+    let timings: Vec<_> = (0..100).map(|_| gpu.time(add_and_pause).unwrap()).collect();
+    assert!(timings.iter().all(|timing| timing.wall_seconds() >= PAUSE.as_secs_f64()));
+
+    let by_device: Vec<_> = timings.iter().filter(|timing| timing.clock() == Clock::Device).collect();
+    assert!(by_device.iter().all(|timing| timing.seconds() <= 1.02 * (timing.wall_seconds() - PAUSE.as_secs_f64())));
+    if by_device.is_empty() {
+        // Some Metal drivers offer timestamps that are all zero, so only lavapipe must have a clock that works.
+        assert!(!gpu.capabilities().timestamps || !gpu.adapter().name().contains("llvmpipe"));
+        not_checked("the device's clock, since it gives no timestamps");
     }
 }
 
 #[test]
 fn the_wall_clock_stands_in_for_timestamps() {
-    let gpu = Gpu::builder().webgpu_defaults(true).build().unwrap();
+    let gpu = untuned().webgpu_defaults(true).build().unwrap();
     let x = counting(&gpu, &[4]);
     let timing = gpu.time(|| x.add(&x).map(drop)).unwrap();
     assert_eq!((timing.clock(), timing.seconds()), (Clock::Wall, timing.wall_seconds()));
@@ -228,9 +237,9 @@ fn features_can_be_turned_off() {
         let capabilities = builder.build().unwrap().capabilities().clone();
         (capabilities.subgroups, capabilities.f16, capabilities.matrix_tile)
     };
-    assert_eq!(without(Gpu::builder().subgroups(false)), (None, offered.f16, None));
-    assert_eq!(without(Gpu::builder().f16(false)), (offered.subgroups, false, None));
-    assert_eq!(without(Gpu::builder().matrix_units(false)), (offered.subgroups, offered.f16, None));
+    assert_eq!(without(untuned().subgroups(false)), (None, offered.f16, None));
+    assert_eq!(without(untuned().f16(false)), (offered.subgroups, false, None));
+    assert_eq!(without(untuned().matrix_units(false)), (offered.subgroups, offered.f16, None));
 }
 
 #[test]

@@ -1,22 +1,30 @@
 //! What the tests share: one device, and seeded strategies for shapes and views.
 
+use std::io::Write;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use ridgepoint::internal::cases::{Arrangement, Case, runs};
 use ridgepoint::internal::runtime::Capabilities;
-use ridgepoint::{Gpu, Tensor};
+use ridgepoint::{Gpu, GpuBuilder, Tensor, Tuning};
+
+/// The builder for a test's own device. The developer's tuning cache must not choose its kernels.
+pub fn untuned() -> GpuBuilder {
+    Gpu::builder().tuning(Tuning::Off)
+}
+
+/// Says what a test cannot check on this adapter. It writes past the harness, which hides a passing test's output.
+pub fn not_checked(what: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let note = format!("note: on {}, {test} cannot check {what}\n", gpu().adapter());
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
+}
 
 /// The shared device, whose kernels start on poisoned workgroup memory. With no adapter, every test fails here.
 pub fn gpu() -> &'static Gpu {
-    static GPU: LazyLock<Gpu> = LazyLock::new(|| {
-        Gpu::builder()
-            .tuning(ridgepoint::Tuning::Off)
-            .poison_workgroups(true)
-            .build()
-            .unwrap_or_else(|error| panic!("{error}"))
-    });
+    static GPU: LazyLock<Gpu> =
+        LazyLock::new(|| untuned().poison_workgroups(true).build().unwrap_or_else(|error| panic!("{error}")));
     &GPU
 }
 

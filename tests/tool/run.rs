@@ -8,6 +8,8 @@ use serde_json::Value;
 pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ridgepoint"));
     command.args(args).env_remove("CLICOLOR_FORCE").env_remove("RUST_LOG");
+    // The developer's tuning cache must not choose the kernels.
+    command.env("RIDGEPOINT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-tuning"));
     command
 }
 

@@ -24,7 +24,7 @@ type Result<T = ()> = anyhow::Result<T>;
 enum Command {
     /// Run the ridgepoint tool, on a software driver if no GPU works
     Run(commands::run::Args),
-    /// Run the tests, on a software driver if no GPU works
+    /// Run the quick tests, or with --all the rest, on a software driver if no GPU works
     Test(commands::test::Args),
     /// Run a program on one driver that needs no GPU
     On(commands::on::Args),

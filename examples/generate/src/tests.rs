@@ -84,7 +84,10 @@ fn it_gives_the_logits_and_tokens_of_transformers_and_then_creates_nothing() {
     };
     let generation = generate(&mut llama, &EXPECTED.prompt_ids, EXPECTED.greedy_ids.len(), count_created).unwrap();
     assert_eq!(generation.ids, EXPECTED.greedy_ids);
-    assert_eq!(created.get(3), created.last());
+    let (early, late) = (created[3], created[created.len() - 1]);
+    assert_eq!((early.0, early.2), (late.0, late.2));
+    // A staging buffer is reused once the driver says so, which may be a step or two late. A leak would be one a step.
+    assert!(late.1 - early.1 < created.len() as u64 / 4, "{created:?}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn empty() -> State {
     return State(vec4u(), vec4(0xffffffffu));
 }
 
-fn single(values: vec4<{{ in0.scalar }}>, indices: vec4u) -> State {
+fn single(values: vec4<in0_Scalar>, indices: vec4u) -> State {
     return State(directed_key(values), indices);
 }
 
@@ -21,8 +21,8 @@ fn merge(a: State, b: State) -> State {
 }
 
 fn merge_team(state: State) -> State {
-    let key = team_max(state.key.x);
-    return State(vec4(key), vec4(~team_max(select(0u, ~state.index.x, state.key.x == key))));
+    let key = team_max_u32(state.key.x);
+    return State(vec4(key), vec4(~team_max_u32(select(0u, ~state.index.x, state.key.x == key))));
 }
 
 fn finish(state: State) -> vec4u {

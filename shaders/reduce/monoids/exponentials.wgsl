@@ -25,6 +25,6 @@ fn merge(a: State, b: State) -> State {
 }
 
 fn merge_team(state: State) -> State {
-    let peak = vec4(team_max(state.peak.x));
+    let peak = vec4(team_max_u32(state.peak.x));
     return State(peak, vec4(team_sum_f32((state.total * decay(state.peak, peak)).x)));
 }

@@ -10,7 +10,7 @@ fn empty() -> State {
     return State();
 }
 
-fn single(values: vec4<{{ in0.scalar }}>, indices: vec4u) -> State {
+fn single(values: vec4<in0_Scalar>, indices: vec4u) -> State {
     return State(directed_key(values));
 }
 
@@ -19,9 +19,9 @@ fn merge(a: State, b: State) -> State {
 }
 
 fn merge_team(state: State) -> State {
-    return State(vec4(team_max(state.key.x)));
+    return State(vec4(team_max_u32(state.key.x)));
 }
 
-fn finish(state: State) -> vec4<{{ out0.scalar }}> {
-    return {{ out0.scalar }}_of_key(directed_{{ out0.scalar }}(state.key));
+fn finish(state: State) -> vec4<out0_Scalar> {
+    return {{ out0.scalar }}_of_key(directed(state.key));
 }

@@ -28,7 +28,7 @@ fn merge(a: State, b: State) -> State {
 
 fn merge_team(state: State) -> State {
     // Any member's origin will do, and that of an empty state has the lowest bits.
-    let origin = bitcast<f32>(team_max(bitcast<u32>(state.origin.x)));
+    let origin = bitcast<f32>(team_max_u32(bitcast<u32>(state.origin.x)));
     let own = state.count.x;
     let own_offset = select(0.0, fenced(state.origin - origin).x + state.offset.x, own > 0.0);
     let count = team_sum_f32(own);

@@ -1,16 +1,14 @@
 // Sums of the elements or of their squares. Integers wrap.
 
-#set type = in0.scalar
-
 struct State {
-    total: vec4<{{ type }}>,
+    total: vec4<in0_Scalar>,
 }
 
 fn empty() -> State {
     return State();
 }
 
-fn single(values: vec4<{{ type }}>, indices: vec4u) -> State {
+fn single(values: vec4<in0_Scalar>, indices: vec4u) -> State {
     return State({{ "values * values" if STATISTIC == "l2_norm" else "values" }});
 }
 
@@ -19,9 +17,9 @@ fn merge(a: State, b: State) -> State {
 }
 
 fn merge_team(state: State) -> State {
-    return State(vec4(team_sum_{{ type }}(state.total.x)));
+    return State(vec4(team_sum_{{ in0.scalar }}(state.total.x)));
 }
 
-fn finish(state: State) -> vec4<{{ type }}> {
+fn finish(state: State) -> vec4<in0_Scalar> {
     return {{ {"sum": "state.total", "mean": "state.total / params.divisor", "l2_norm": "sqrt(state.total)"}[STATISTIC] }};
 }

@@ -196,13 +196,17 @@ fn known_faults() -> Vec<(&'static str, Case)> {
     vec![
         ("with heads of 64", ones(64, F32).case().giving(&[1.0])),
         ("with heads of 128", ones(128, F32).case().giving(&[1.0])),
+        ("with f16 heads of 128", ones(128, F16).case().giving(&[1.0])),
         ("with heads of 256", ones(256, F32).case().giving(&[1.0])),
         (
-            "with a hidden row and hidden tiles",
+            "with a hidden row and hidden tiles (fast math)",
             Setup { mask: Some(last_key_only), ..counting(2, 130, 1) }.case().giving(&[0.0, 129.0]),
         ),
-        ("with scores of -1e6", low_scores.case().giving(&[3.0])),
-        ("where only -inf hides", Setup { mask: Some(lowest_mask), ..counting(2, 2, 1) }.case().giving(&[0.5, 0.0])),
+        ("with scores of -1e6 (fast math)", low_scores.case().giving(&[3.0])),
+        (
+            "where only -inf hides (fast math)",
+            Setup { mask: Some(lowest_mask), ..counting(2, 2, 1) }.case().giving(&[0.5, 0.0]),
+        ),
         ("with products beyond f16", Setup { q: forties.clone(), k: forties, ..ones(64, F16) }.case().giving(&[1.0])),
         ("over one key more than a subgroup", counting(1, 65, 64).case().giving(&[32.0])),
         ("over split keys", counting(1, 4097, 64).case().giving(&[2048.0])),

@@ -42,7 +42,7 @@ pub(super) fn checks() -> Vec<Case> {
         })
     };
     for dtype in [F16, BF16, F8E4M3, F8E5M2, U32, I32, Bool] {
-        cases.push(copy_into(sweep(F32), dtype, Dense));
+        cases.push(copy_into(sweep(F32), dtype, Dense).testing_fast_math());
         cases.push(copy_into(sweep(dtype), F32, Dense));
     }
     let ties = [-8764.781267, 2049.0, 2051.0, 65_519.0, 65_520.0];

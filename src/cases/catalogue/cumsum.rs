@@ -30,6 +30,6 @@ pub(super) fn checks() -> Vec<Case> {
         // A sum kept in f16 stops at 2048.
         cumsum(Input::constant(&[4096], F16, 1.0), 0).within(Tolerance::EXACT),
         // An element must not reach the sums before it, as it would if they were found by subtracting it.
-        cumsum(infinite, 0).within(Tolerance::EXACT),
+        cumsum(infinite, 0).within(Tolerance::EXACT).testing_fast_math(),
     ]
 }

@@ -158,9 +158,9 @@ fn arithmetic_checks() -> Vec<Case> {
     // Every special value meets every other.
     let (column, row) = (Input::from_fn(&[SPECIAL.len(), 1], F32, |i| SPECIAL[i]), Input::list(F32, &SPECIAL));
     for operation in EXTREMES.iter().chain(&COMPARISONS).chain([&POW]) {
-        cases.push(binary(operation, column.clone(), row.clone()));
+        cases.push(binary(operation, column.clone(), row.clone()).testing_fast_math());
     }
-    cases.push(clamp(row, -2.0, f32::INFINITY));
+    cases.push(clamp(row, -2.0, f32::INFINITY).testing_fast_math());
     // The built-in pow is NaN for a negative base.
     for (exponent, powers) in [(2.0, [9.0, 0.0, 4.0, 4.0]), (3.0, [-27.0, 0.0, 8.0, -8.0])] {
         let case = with_scalar(&POW_SCALAR, Input::list(F32, &[-3.0, 0.0, 2.0, -2.0]), exponent);
@@ -181,7 +181,8 @@ fn function_checks() -> Vec<Case> {
         Some(i @ 0..4) => [88.5, 89.0, -87.0, -110.0][i],
         Some(i) => (-1.57f64).powi(i as i32 - 192),
     });
-    SIGNED_FUNCTIONS.iter().chain(&FLOAT_FUNCTIONS).map(|function| unary(function, sweep.clone())).collect()
+    let functions = SIGNED_FUNCTIONS.iter().chain(&FLOAT_FUNCTIONS);
+    functions.map(|function| unary(function, sweep.clone()).testing_fast_math()).collect()
 }
 
 fn activation_checks() -> Vec<Case> {
@@ -191,7 +192,7 @@ fn activation_checks() -> Vec<Case> {
     let extremes = [44.0, 45.0, 89.0, -1000.0, -13.24, 20.625, -100.0, 100.0, 1e30, -1e30, 0.0, f64::NAN];
     for &activation in Activation::ALL {
         cases.push(activate(activation, Input::uniform(&[500], F32, -8.0, 8.0)));
-        cases.push(activate(activation, Input::list(F32, &extremes)));
+        cases.push(activate(activation, Input::list(F32, &extremes)).testing_fast_math());
     }
     cases.push(activate(Activation::Tanh, Input::list(F16, &[12.0])).giving(&[1.0]));
     for activation in [Activation::Silu, Activation::Gelu] {

@@ -231,7 +231,7 @@ fn known_results() -> Vec<Case> {
         Product::new(Input::constant(&[4096], F16, 16.0), cancelling).case().giving(&[0.0]),
         Product::new(identity, Input::random(&[64, 64], F16)).case(),
         // The zeros that pad the depth must not meet a repeated infinity.
-        Product::new(with_infinity(&[17, 19]), with_infinity(&[19, 23])).case(),
+        Product::new(with_infinity(&[17, 19]), with_infinity(&[19, 23])).case().testing_fast_math(),
     ]
     .map(|case| case.within(Tolerance::EXACT))
     .into()

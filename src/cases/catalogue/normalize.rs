@@ -81,8 +81,8 @@ pub(super) fn checks() -> Vec<Case> {
         log_softmax(wide(&[11, 37]).arranged(Arrangement::Misaligned), 1),
         rms_norm(Input::random(&[3, 136], F16), affine(136)),
         rms_norm(Input::random(&[5, 300], BF16).arranged(Arrangement::Transposed), affine(300)),
-        layer_norm(large_mean(&[3, 133]), affine(133), Some(affine(133))),
-        layer_norm(large_mean(&[2, 40_000]), affine(40_000), None),
+        layer_norm(large_mean(&[3, 133]), affine(133), Some(affine(133))).testing_fast_math(),
+        layer_norm(large_mean(&[2, 40_000]), affine(40_000), None).testing_fast_math(),
     ];
 
     // exp overflows for these unless the maximum is subtracted first.
@@ -99,7 +99,7 @@ pub(super) fn checks() -> Vec<Case> {
             (4, true) => f64::INFINITY,
             _ => 1.0,
         });
-        cases.extend([softmax(special.clone(), 1), log_softmax(special, 1)]);
+        cases.extend([softmax(special.clone(), 1), log_softmax(special, 1)].map(Case::testing_fast_math));
     }
     cases
 }

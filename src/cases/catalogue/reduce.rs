@@ -112,7 +112,7 @@ pub(super) fn checks() -> Vec<Case> {
         reduce(Min, Input::uniform(&[9, 3], I32, -2e9, 2e9), &[1]),
         reduce(Max, Input::uniform(&[9, 3], U32, 0.0, 4e9), &[1]),
         reduce(Argmin, Input::random(&[1500, 6], U32), &[0]),
-        reduce(Variance(1), Input::uniform(&[2, 20_000], F32, 9999.0, 10_001.0), &[1]),
+        reduce(Variance(1), Input::uniform(&[2, 20_000], F32, 9999.0, 10_001.0), &[1]).testing_fast_math(),
     ];
 
     // More workgroups or rows than a grid has along one dimension.
@@ -123,7 +123,8 @@ pub(super) fn checks() -> Vec<Case> {
     }
     // A serial sum loses every one of these terms, in f32 and in f16.
     let swamped = Input::from_fn(&[1 + (1 << 20)], F32, |i| if i == 0 { 16_777_216.0 } else { 1.0 });
-    cases.push(reduce(Sum, swamped, &[0]).giving(&[17_825_792.0]).within(Tolerance { absolute: 0.0, relative: 1e-4 }));
+    let swamped = reduce(Sum, swamped, &[0]).giving(&[17_825_792.0]).testing_fast_math();
+    cases.push(swamped.within(Tolerance { absolute: 0.0, relative: 1e-4 }));
     cases.push(reduce(Sum, Input::constant(&[4096], F16, 1.0), &[0]).giving(&[4096.0]));
     // A view that starts between the offsets that a binding may have.
     let (counting, middle) =
@@ -148,11 +149,11 @@ pub(super) fn checks() -> Vec<Case> {
     ];
     for (reduction, dtype, values, result) in known {
         let case = reduce(reduction, Input::list(dtype, values), &[0]).giving(&[result]);
-        cases.push(case.named(format!("reduce {reduction:?} {dtype} of {values:?}")));
+        cases.push(case.named(format!("reduce {reduction:?} {dtype} of {values:?}")).testing_fast_math());
     }
     // Ties between lanes, between subgroups and between workgroups.
     let tied = Input::from_fn(&[70_000], F32, |i| if [3, 64, 65_536].contains(&i) { 5.0 } else { 0.0 });
     cases.push(reduce(Argmax, tied, &[0]).giving(&[3.0]));
-    cases.push(reduce(Argmax, Input::constant(&[70_000], F32, -infinity), &[0]).giving(&[0.0]));
+    cases.push(reduce(Argmax, Input::constant(&[70_000], F32, -infinity), &[0]).giving(&[0.0]).testing_fast_math());
     cases
 }

@@ -32,6 +32,7 @@ pub(super) fn checks() -> Vec<Case> {
         topk(Input::random(&[70, 37], F16).arranged(Arrangement::Misaligned), 5, 0),
         // Most of these are ties.
         topk(Input::random(&[3000], I32), 100, 0),
-        topk(Input::list(F32, &[-infinity, -0.0, nan, 0.0, infinity, -nan, -3e38, -infinity]), 8, 0),
+        topk(Input::list(F32, &[-infinity, -0.0, nan, 0.0, infinity, -nan, -3e38, -infinity]), 8, 0)
+            .testing_fast_math(),
     ]
 }

@@ -2,10 +2,12 @@
 
 mod band;
 mod cache;
+mod choice;
+mod fitted;
+mod kernels;
 mod piece;
 mod plan;
 mod validate;
-mod variants;
 
 pub use cache::KvCache;
 
@@ -242,6 +244,6 @@ impl Attention {
             scale: self.scale.unwrap_or((shape.head as f32).sqrt().recip()),
             softcap: self.softcap,
         };
-        call.run(scoring.cost(&whole), |planner| plan::plan(planner, whole, scoring, self.causal))
+        call.run(scoring.cost(&whole), |planner| plan::plan(planner, whole.clone(), scoring, self.causal))
     }
 }

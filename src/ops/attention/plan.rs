@@ -1,8 +1,9 @@
 //! Planning attention: cutting it to fit bindings, splitting the keys into parts, and merging those.
 
 use super::band::Band;
+use super::choice::choose;
+use super::fitted::{DECODING_ROWS, Fitted, Sizes};
 use super::piece::{BATCH, COLUMN, GROUP, KEY, KV_HEAD, Piece, QUERY};
-use super::variants::{DECODING_ROWS, Sizes, Tiling};
 use crate::ops::copy;
 use crate::plan::{Cut, Operand, Planner, Step};
 use crate::runtime::Capabilities;
@@ -80,7 +81,7 @@ pub fn plan(planner: &mut Planner<'_>, mut whole: Piece, scoring: Scoring, causa
         aligned: [&whole.q, &whole.k, &whole.v].iter().all(|operand| operand.has_quads_along(COLUMN)),
         causal,
     };
-    let steps = Steps { tiling: Tiling::choose(planner, &sizes), scoring, decoding: sizes.rows <= DECODING_ROWS };
+    let steps = Steps { kernel: choose(planner, &sizes), scoring, decoding: sizes.rows <= DECODING_ROWS };
     steps.plan_rows(planner, &whole)?;
     if copies_out { copy::plan(planner, &whole.out, &out) } else { Ok(()) }
 }
@@ -121,7 +122,7 @@ impl Parts {
 }
 
 struct Steps {
-    tiling: Tiling,
+    kernel: Fitted,
     scoring: Scoring,
     decoding: bool,
 }
@@ -140,7 +141,7 @@ impl Steps {
         let count: usize = counts.iter().sum();
         // Packed values outside whole quads take atomics, and beside matrix units naga makes invalid SPIR-V of those.
         let takes_atomics = piece.out.dtype != DType::F32 && !piece.out.has_quads_along(COLUMN);
-        let can_store = !(takes_atomics && self.tiling.uses_matrix_units());
+        let can_store = !(takes_atomics && self.kernel.uses_matrix_units);
         let is_whole = count == 1 && can_store;
         if is_whole && !self.decoding {
             return self.attend(planner, piece, None);
@@ -177,39 +178,36 @@ impl Steps {
     /// How many workgroups share the keys of a tile of rows: enough to fill the device, and to keep their loops short.
     fn part_count(&self, piece: &Piece, capabilities: &Capabilities) -> usize {
         // A workgroup starts up to three keys early, at a quad.
-        let keys = piece.size(KEY).min(self.scoring.band.reach(self.tiling.rows) + 3);
+        let keys = piece.size(KEY).min(self.scoring.band.reach(self.kernel.rows) + 3);
         // With more rows than keys, a part would write more than it reads.
         let worthwhile = keys / MIN_PART_KEYS.max(piece.rows());
-        self.parts_to_fill(piece, capabilities).min(worthwhile).max(keys.div_ceil(self.tiling.max_keys())).max(1)
+        self.parts_to_fill(piece, capabilities).min(worthwhile).max(keys.div_ceil(self.kernel.max_keys())).max(1)
     }
 
     fn parts_to_fill(&self, piece: &Piece, capabilities: &Capabilities) -> usize {
-        let groups = piece.kv_heads() * piece.rows().div_ceil(self.tiling.rows);
-        (capabilities.heuristics().invocations_to_fill / self.tiling.workgroup).div_ceil(groups).min(MAX_FILLING_PARTS)
+        let groups = piece.kv_heads() * piece.rows().div_ceil(self.kernel.rows);
+        (capabilities.heuristics().invocations_to_fill / self.kernel.workgroup).div_ceil(groups).min(MAX_FILLING_PARTS)
     }
 
     /// One dispatch of the fused kernel, which writes `parts` if there are any and else the results.
     fn attend(&self, planner: &mut Planner<'_>, piece: &Piece, parts: Option<&Parts>) -> Result<()> {
-        let Self { tiling, scoring, .. } = self;
-        let (row_tiles, count) = (piece.rows().div_ceil(tiling.rows), parts.map_or(1, |parts| parts.sums.shape[KEY]));
+        let Self { kernel, scoring, .. } = self;
+        let (row_tiles, count) = (piece.rows().div_ceil(kernel.rows), parts.map_or(1, |parts| parts.sums.shape[KEY]));
         let band = scoring.band_of(piece).shifted(if scoring.follows_length { -(scoring.keys as i64) } else { 0 });
         let cost = scoring.cost(piece);
         // Whether a mask has quads changes with the number of keys.
         let mask_has_quads = !self.decoding && piece.mask.as_ref().is_some_and(|mask| mask.has_quads_along(KEY));
 
-        let capabilities = planner.capabilities;
-        let step = (planner.step(tiling.shader))
-            .constant("WIDE", tiling.is_for_software() && capabilities.int64)
-            .constant("TOUCHES", tiling.gathers_keys() && capabilities.workarounds.prefetch_gathers)
-            .constant("WORKGROUP", tiling.workgroup)
-            .constant("ROWS", tiling.rows)
-            .constant("KEYS", tiling.keys)
+        let step = (planner.step(kernel.shader))
+            .constant("WORKGROUP", kernel.workgroup)
+            .constant("ROWS", kernel.rows)
+            .constant("KEYS", kernel.keys)
             .constant("HEAD", piece.k.shape[COLUMN])
             .constant("VALUE", piece.v.shape[COLUMN])
-            .constant("HEAD_QUADS", tiling.head_quads)
-            .constant("VALUE_QUADS", tiling.value_quads)
-            .constant("SOFTCAP", scoring.softcap.is_some());
-        let step = (tiling.constants.iter().fold(step, |step, &(name, value)| step.constant(name, value)))
+            .constant("HEAD_QUADS", kernel.head_quads)
+            .constant("VALUE_QUADS", kernel.value_quads)
+            .constant("SOFTCAP", scoring.softcap.is_some())
+            .constants(&kernel.constants)
             .input("q", &piece.q, piece.q.has_quads_along(COLUMN))
             .input("k", &piece.k, piece.k.has_quads_along(COLUMN))
             .input("v", &piece.v, piece.v.has_quads_along(COLUMN))

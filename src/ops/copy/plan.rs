@@ -2,8 +2,9 @@
 
 use super::transpose::Transpose;
 use crate::Result;
-use crate::ops::elementwise::{self, Function};
+use crate::ops::elementwise;
 use crate::plan::{Operand, Planner};
+use crate::runtime::{Expr, Unary};
 
 /// Plans `out = source`, for operands of one shape and any dtypes.
 pub fn plan(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result<()> {
@@ -18,8 +19,9 @@ pub fn plan(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Resul
 
 /// Plans a copy in which each element is decoded and encoded by itself.
 fn convert(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result<()> {
+    let conversion = Expr::input(0, source.scalar()).unary(Unary::Convert(out.scalar()));
     match Transpose::of(source, out) {
-        Some(transpose) => transpose.plan(planner),
-        None => elementwise::plan(planner, Function::new("convert", 0.0), std::slice::from_ref(source), out),
+        Some(transpose) => transpose.plan(planner, &conversion),
+        None => elementwise::plan(planner, &conversion.into(), std::slice::from_ref(source), out),
     }
 }

@@ -9,7 +9,7 @@ impl Tensor {
         pollster::block_on(self.to_vec_async())
     }
 
-    /// The async twin of `to_vec`. It reads the tensor as it is when the future is first polled.
+    /// The async form of `to_vec`. It reads the tensor as it is when the future is first polled.
     pub async fn to_vec_async<T: Element>(&self) -> Result<Vec<T>> {
         if T::DTYPE != self.dtype() {
             let got = format!("element type {} for {self}", T::DTYPE);
@@ -24,7 +24,7 @@ impl Tensor {
         pollster::block_on(self.to_bytes_async())
     }
 
-    /// The async twin of `to_bytes`.
+    /// The async form of `to_bytes`.
     pub async fn to_bytes_async(&self) -> Result<Vec<u8>> {
         self.read(Vec::extend_from_slice).await
     }

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::plan::{Operand, Planner, Variant, merge_axes};
-use crate::runtime::Class;
+use crate::runtime::{Class, Expr, Work};
 use crate::tensor::Dims;
 
 /// With a shorter side than this, most of a tile would be empty.
@@ -48,7 +48,7 @@ impl Transpose {
         Some(Self(operands.map(|operand| operand.view(operand.select(&order)))))
     }
 
-    pub fn plan(&self, planner: &mut Planner<'_>) -> Result<()> {
+    pub fn plan(&self, planner: &mut Planner<'_>, conversion: &Expr) -> Result<()> {
         let (down, across) = (self.0[0].rank() - 2, self.0[0].rank() - 1);
         let Settings { tile, workgroup, staged } = self.choose(planner);
         planner.in_pieces(&self.0, &[], |planner, piece, _| {
@@ -59,6 +59,7 @@ impl Transpose {
                 .constant("TILE", tile)
                 .constant("WORKGROUP", workgroup)
                 .constant("STAGED", staged)
+                .constant("convert", conversion.clone())
                 .input("a", source, source.has_quads_along(down))
                 .output("out", out, out.has_quads_along(across))
                 .shape("tiles", &tiles)
@@ -71,12 +72,11 @@ impl Transpose {
     fn choose(&self, planner: &mut Planner<'_>) -> Settings {
         let (out, capabilities) = (&self.0[1], planner.capabilities);
         let columns = out.shape[out.rank() - 1];
-        let class = Class::new("transpose", &[columns, out.len() / columns], &[out.float_of_same_width()]);
+        let class = Class::new(Work::Transpose, &[columns, out.len() / columns], out.float_of_same_width());
         let usable = |&Settings { tile, workgroup, staged }: &Settings| {
             capabilities.suits_workgroup(workgroup)
                 && (!staged || 4 * tile * (tile + 1) <= capabilities.max_workgroup_bytes as usize)
         };
-        let default = if capabilities.is_software() { "transpose-registers-64" } else { "transpose-staged-32" };
-        *planner.choose(class, VARIANTS, usable, &[default, "transpose-registers-32"])
+        *planner.choose(class, VARIANTS, usable, capabilities.heuristics().transpose)
     }
 }

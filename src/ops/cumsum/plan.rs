@@ -4,7 +4,7 @@
 use crate::ops::reduce::{self, Planes, Statistic};
 use crate::plan::rows::{RowLayout, Team, Teams, as_rows, narrowed, starts_on_quads};
 use crate::plan::{Operand, Planner};
-use crate::runtime::Capabilities;
+use crate::runtime::{Capabilities, Work};
 use crate::tensor::Layout;
 use crate::{DType, Result};
 
@@ -18,7 +18,7 @@ pub fn plan(planner: &mut Planner<'_>, x: &Operand, out: &Operand, axis: usize) 
     let teams = if x.is_columns() {
         Teams::for_columns(planner, x.row_count(), x.length(), x.dtype)
     } else {
-        Teams::for_rows(planner, "cumsum", x.row_count(), x.length(), x.dtype)
+        Teams::for_rows(planner, Work::Cumsum, x.row_count(), x.length(), x.dtype)
     };
     scan(planner, teams, &rows)
 }
@@ -80,18 +80,13 @@ fn team_for(teams: Teams, x: &Operand) -> Team {
     if x.is_columns() { teams.alone() } else { teams.sharing(x.length().div_ceil(4)) }
 }
 
-/// The quads that an invocation owns in a tile. On a GPU, two of f32 are one sector of memory.
-fn own_quads(capabilities: &Capabilities) -> usize {
-    if capabilities.is_software() { 4 } else { 2 }
-}
-
 /// How much of a row one team scans.
 fn segment_length(capabilities: &Capabilities, team: Team, rows: &[Operand]) -> usize {
-    let (x, tile) = (&rows[0], 4 * own_quads(capabilities) * team.size);
+    let (x, tile) = (&rows[0], 4 * capabilities.heuristics().scanned_quads * team.size);
     let to_fill = (capabilities.heuristics().invocations_to_fill / team.size / x.row_count()).max(1);
     let tiles = x.length().div_ceil(tile);
     // Segments cost a second read and four more dispatches, which a short walk does not repay.
-    let (short_walk, least_tiles) = if capabilities.is_software() { (MAX_TILES, 64) } else { (32, 4) };
+    let (short_walk, least_tiles) = capabilities.heuristics().scan_walks;
     let wanted = if tiles <= short_walk { tiles } else { tiles.div_ceil(to_fill).clamp(least_tiles, MAX_TILES) };
     let bindable = rows.iter().map(|rows| rows.bindable_length(capabilities)).min().unwrap_or(1);
     (wanted * tile).min(if bindable < 4 { bindable } else { bindable / 4 * 4 })
@@ -99,7 +94,8 @@ fn segment_length(capabilities: &Capabilities, team: Team, rows: &[Operand]) -> 
 
 /// Scans each row with one team. The operands are the input, the output and perhaps each row's carry.
 fn launch(planner: &mut Planner<'_>, teams: Teams, rows: &[Operand]) -> Result<()> {
-    let (last, team, quads) = (rows[0].rank() - 1, team_for(teams, &rows[0]), own_quads(planner.capabilities));
+    let (last, team, quads) =
+        (rows[0].rank() - 1, team_for(teams, &rows[0]), planner.capabilities.heuristics().scanned_quads);
     planner.in_pieces(rows, &[last], |planner, piece, _| {
         let (x, out) = (&piece[0], &piece[1]);
         (team.step(planner, "cumsum/scan").constant("QUADS", quads))

@@ -1,6 +1,7 @@
 //! The activation functions.
 
-use super::{Function, map, shared_dtype};
+use super::{map, shared_dtype};
+use crate::runtime::{Binary, Expr, Type, Unary};
 use crate::{Result, Tensor};
 
 /// A function applied to each element, alone or fused into a matmul. Each passes NaN through.
@@ -25,16 +26,20 @@ impl Activation {
     /// Every activation.
     pub const ALL: &[Self] = &[Self::Relu, Self::Gelu, Self::GeluTanh, Self::Silu, Self::Tanh, Self::Sigmoid];
 
-    /// The function of this name in shaders/common/activations.wgsl.
-    pub(crate) const fn function(self) -> Function {
-        match self {
-            Self::Relu => Function::new("relu", 1.0),
-            Self::Gelu => Function::new("gelu", 18.0),
-            Self::GeluTanh => Function::new("gelu_tanh", 8.0),
-            Self::Silu => Function::new("silu", 4.0),
-            Self::Tanh => Function::new("safe_tanh", 4.0),
-            Self::Sigmoid => Function::new("sigmoid", 3.0),
-        }
+    pub(crate) fn of(self, x: Expr) -> Expr {
+        x.unary(match self {
+            Self::Relu => Unary::Relu,
+            Self::Gelu => Unary::Gelu,
+            Self::GeluTanh => Unary::GeluTanh,
+            Self::Silu => Unary::Silu,
+            Self::Tanh => Unary::Tanh,
+            Self::Sigmoid => Unary::Sigmoid,
+        })
+    }
+
+    /// The function of one f32, as an epilogue takes it.
+    pub(crate) fn expr(self) -> Expr {
+        self.of(Expr::input(0, Type::F32))
     }
 }
 
@@ -50,7 +55,7 @@ impl Tensor {
     /// ```
     pub fn activate(&self, activation: Activation) -> Result<Self> {
         self.check_float("activate")?;
-        map("activate", activation.function(), &[self], self.dtype())
+        map("activate", [self], self.dtype(), |[x]| activation.of(x))
     }
 
     /// `activation(self) * values` in one pass: SwiGLU with [`Activation::Silu`], and GeGLU with a GELU. The
@@ -67,7 +72,6 @@ impl Tensor {
     pub fn gated(&self, activation: Activation, values: &Self) -> Result<Self> {
         let dtype = shared_dtype("gated", &[self, values])?;
         self.check_float("gated")?;
-        let gate = activation.function();
-        map("gated", Function { flops: gate.flops + 1.0, ..gate }, &[self, values], dtype)
+        map("gated", [self, values], dtype, |[gate, values]| activation.of(gate).binary(Binary::Mul, values))
     }
 }

@@ -1,9 +1,8 @@
 //! Arithmetic between tensors.
 
-use super::{Function, map, shared_dtype};
+use super::{map, shared_dtype};
+use crate::runtime::Binary;
 use crate::{Result, Tensor};
-
-pub(super) const POW: Function = Function::new("pow", 16.0);
 
 impl Tensor {
     /// The sum of each pair of elements. The operands share a dtype and broadcast by NumPy's rules; integers wrap.
@@ -20,23 +19,23 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn add(&self, other: &Self) -> Result<Self> {
-        self.arithmetic("add", other)
+        self.arithmetic("add", Binary::Add, other)
     }
 
     /// The difference of each pair of elements, in the manner of [`add`](Self::add).
     pub fn sub(&self, other: &Self) -> Result<Self> {
-        self.arithmetic("sub", other)
+        self.arithmetic("sub", Binary::Sub, other)
     }
 
     /// The product of each pair of elements, in the manner of [`add`](Self::add).
     pub fn mul(&self, other: &Self) -> Result<Self> {
-        self.arithmetic("mul", other)
+        self.arithmetic("mul", Binary::Mul, other)
     }
 
     /// The quotient of each pair of elements, in the manner of [`add`](Self::add). Integers round toward zero, and
     /// an integer divided by zero stays as it is.
     pub fn div(&self, other: &Self) -> Result<Self> {
-        self.arithmetic("div", other)
+        self.arithmetic("div", Binary::Div, other)
     }
 
     /// The smaller of each pair of elements, in the manner of [`add`](Self::add). It is NaN if either is.
@@ -51,12 +50,12 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn minimum(&self, other: &Self) -> Result<Self> {
-        self.arithmetic("minimum", other)
+        self.arithmetic("minimum", Binary::Minimum, other)
     }
 
     /// The larger of each pair of elements, in the manner of [`minimum`](Self::minimum).
     pub fn maximum(&self, other: &Self) -> Result<Self> {
-        self.arithmetic("maximum", other)
+        self.arithmetic("maximum", Binary::Maximum, other)
     }
 
     /// Each element raised to that of `exponent`, with the special cases of [`f32::powf`]: a negative base is fine
@@ -73,16 +72,16 @@ impl Tensor {
     pub fn pow(&self, exponent: &Self) -> Result<Self> {
         let dtype = shared_dtype("pow", &[self, exponent])?;
         self.check_float("pow")?;
-        map("pow", POW, &[self, exponent], dtype)
+        map("pow", [self, exponent], dtype, |[base, exponent]| base.binary(Binary::Pow, exponent))
     }
 
     pub(crate) fn check_number(&self, operation: &'static str) -> Result<()> {
         self.check_dtype(operation, |dtype| dtype.is_float() || dtype.is_integer(), "a float or integer dtype")
     }
 
-    fn arithmetic(&self, operation: &'static str, other: &Self) -> Result<Self> {
+    fn arithmetic(&self, operation: &'static str, function: Binary, other: &Self) -> Result<Self> {
         let dtype = shared_dtype(operation, &[self, other])?;
         self.check_number(operation)?;
-        map(operation, Function::new(operation, 1.0), &[self, other], dtype)
+        map(operation, [self, other], dtype, |[a, b]| a.binary(function, b))
     }
 }

@@ -1,6 +1,7 @@
 //! Making `Bool` tensors, combining them, and choosing by them.
 
-use super::{Function, map, shared_dtype};
+use super::{map, shared_dtype};
+use crate::runtime::{Binary, Ternary, Unary};
 use crate::{DType, Result, Tensor};
 
 impl Tensor {
@@ -21,32 +22,32 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn equal(&self, other: &Self) -> Result<Self> {
-        self.compare("equal", other)
+        self.compare("equal", Binary::Equal, other)
     }
 
     /// `self != other`, in the manner of [`equal`](Self::equal).
     pub fn not_equal(&self, other: &Self) -> Result<Self> {
-        self.compare("not_equal", other)
+        self.compare("not_equal", Binary::NotEqual, other)
     }
 
     /// `self < other`, in the manner of [`equal`](Self::equal).
     pub fn less(&self, other: &Self) -> Result<Self> {
-        self.compare("less", other)
+        self.compare("less", Binary::Less, other)
     }
 
     /// `self <= other`, in the manner of [`equal`](Self::equal).
     pub fn less_equal(&self, other: &Self) -> Result<Self> {
-        self.compare("less_equal", other)
+        self.compare("less_equal", Binary::LessEqual, other)
     }
 
     /// `self > other`, in the manner of [`equal`](Self::equal).
     pub fn greater(&self, other: &Self) -> Result<Self> {
-        self.compare("greater", other)
+        self.compare("greater", Binary::Greater, other)
     }
 
     /// `self >= other`, in the manner of [`equal`](Self::equal).
     pub fn greater_equal(&self, other: &Self) -> Result<Self> {
-        self.compare("greater_equal", other)
+        self.compare("greater_equal", Binary::GreaterEqual, other)
     }
 
     /// Whether each element is NaN, as `Bool`.
@@ -60,12 +61,12 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn is_nan(&self) -> Result<Self> {
-        self.classify("is_nan")
+        self.classify("is_nan", Unary::IsNan)
     }
 
     /// Whether each element is neither [NaN](Self::is_nan) nor infinite, as `Bool`.
     pub fn is_finite(&self) -> Result<Self> {
-        self.classify("is_finite")
+        self.classify("is_finite", Unary::IsFinite)
     }
 
     /// Whether both elements of each pair are true. The operands are `Bool`, and broadcast.
@@ -80,17 +81,18 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn logical_and(&self, other: &Self) -> Result<Self> {
-        connect("logical_and", &[self, other])
+        self.connect("logical_and", Binary::And, other)
     }
 
     /// Whether either element of each pair is true, in the manner of [`logical_and`](Self::logical_and).
     pub fn logical_or(&self, other: &Self) -> Result<Self> {
-        connect("logical_or", &[self, other])
+        self.connect("logical_or", Binary::Or, other)
     }
 
     /// Whether each element is false, in the manner of [`logical_and`](Self::logical_and).
     pub fn logical_not(&self) -> Result<Self> {
-        connect("logical_not", &[self])
+        self.check_bool("logical_not")?;
+        map("logical_not", [self], DType::Bool, |[x]| x.unary(Unary::Not))
     }
 
     /// The elements of `if_true` where this `Bool` tensor is true, and of `if_false` elsewhere, as NumPy's `where`.
@@ -108,18 +110,24 @@ impl Tensor {
         self.check_bool("select")?;
         let dtype = shared_dtype("select", &[if_true, if_false])?;
         if_true.check_plain("select")?;
-        map("select", Function::new("select", 0.0), &[self, if_true, if_false], dtype)
+        map("select", [self, if_true, if_false], dtype, |[condition, a, b]| condition.ternary(Ternary::Select, a, b))
     }
 
-    fn compare(&self, operation: &'static str, other: &Self) -> Result<Self> {
+    fn compare(&self, operation: &'static str, function: Binary, other: &Self) -> Result<Self> {
         shared_dtype(operation, &[self, other])?;
         self.check_plain(operation)?;
-        map(operation, Function::new(operation, 1.0), &[self, other], DType::Bool)
+        map(operation, [self, other], DType::Bool, |[a, b]| a.binary(function, b))
     }
 
-    fn classify(&self, operation: &'static str) -> Result<Self> {
+    fn classify(&self, operation: &'static str, function: Unary) -> Result<Self> {
         self.check_float(operation)?;
-        map(operation, Function::new(operation, 0.0), &[self], DType::Bool)
+        map(operation, [self], DType::Bool, |[x]| x.unary(function))
+    }
+
+    fn connect(&self, operation: &'static str, function: Binary, other: &Self) -> Result<Self> {
+        self.check_bool(operation)?;
+        other.check_bool(operation)?;
+        map(operation, [self, other], DType::Bool, |[a, b]| a.binary(function, b))
     }
 
     fn check_bool(&self, operation: &'static str) -> Result<()> {
@@ -129,9 +137,4 @@ impl Tensor {
     fn check_plain(&self, operation: &'static str) -> Result<()> {
         self.check_dtype(operation, |dtype| !dtype.is_block(), "any dtype but a block format; `cast` decodes one")
     }
-}
-
-fn connect(operation: &'static str, inputs: &[&Tensor]) -> Result<Tensor> {
-    inputs.iter().try_for_each(|input| input.check_bool(operation))?;
-    map(operation, Function::new(operation, 0.0), inputs, DType::Bool)
 }

@@ -8,16 +8,28 @@ mod scalar;
 mod unary;
 
 pub use activation::Activation;
-pub(super) use plan::{Function, plan};
+use plan::Function;
+pub(super) use plan::plan;
 
 use smallvec::SmallVec;
 
 use super::call::Call;
+use crate::runtime::Expr;
 use crate::tensor::{Dims, broadcast_shapes};
 use crate::{DType, Error, Result, Tensor};
 
-/// Applies `function` to `inputs`, broadcast together, giving a new tensor of `dtype`.
-fn map(operation: &'static str, function: Function, inputs: &[&Tensor], dtype: DType) -> Result<Tensor> {
+/// Applies the function that `build` makes of `inputs`, broadcast together, giving a new tensor of `dtype`.
+fn map<const N: usize, F: Into<Function>>(
+    operation: &'static str,
+    inputs: [&Tensor; N],
+    dtype: DType,
+    build: impl FnOnce([Expr; N]) -> F,
+) -> Result<Tensor> {
+    let function = build(std::array::from_fn(|number| Expr::input(number, inputs[number].dtype().into())));
+    run(operation, &function.into(), &inputs, dtype)
+}
+
+fn run(operation: &'static str, function: &Function, inputs: &[&Tensor], dtype: DType) -> Result<Tensor> {
     let shape = inputs.iter().try_fold(Dims::new(), |shape, input| broadcast_shapes(&shape, input.shape()));
     let shape = shape.ok_or_else(|| Error::invalid(operation, listed(inputs), "shapes that broadcast together"))?;
     let result = Tensor::output(operation, inputs[0].gpu(), &shape, dtype)?;
@@ -27,8 +39,8 @@ fn map(operation: &'static str, function: Function, inputs: &[&Tensor], dtype: D
     for input in inputs {
         operands.push(call.input(input)?);
     }
-    let cost = call.cost(function.flops * out.len() as f64);
-    call.run_kept((function.name, function.scalars), cost, |planner| {
+    let cost = call.cost(function.expr.flops() * out.len() as f64);
+    call.run_kept(function, cost, |planner| {
         let inputs: Vec<_> = operands.iter().map(|operand| operand.broadcast(&shape)).collect();
         plan(planner, function, &inputs, &out)
     })?;

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::plan::{Operand, Planner, Variant, merge_axes};
-use crate::runtime::Class;
+use crate::runtime::{Class, Expr, Work};
 
 /// From this length, a row that does not end on a quad is worth a second dispatch for its last elements.
 const LONG_ROW: usize = 16 << 10;
@@ -23,24 +23,21 @@ const VARIANTS: &[Variant<Settings>] = &[
     Variant { name: "map-8x128", settings: Settings { workgroup: 8, steps: 128 } },
 ];
 
-/// A function that shaders/elementwise/functions.wgsl defines.
-#[derive(Clone, Copy, Debug)]
+/// An expression, with the bits of its scalars.
+#[derive(Clone, Debug, Hash)]
 pub struct Function {
-    pub name: &'static str,
-    /// The bits of arguments that are the same for every element, in the type that the first input is decoded to.
-    pub scalars: Option<[u32; 2]>,
-    /// The arithmetic for one element.
-    pub flops: f64,
+    pub expr: Expr,
+    pub scalars: [u32; 2],
 }
 
-impl Function {
-    pub const fn new(name: &'static str, flops: f64) -> Self {
-        Self { name, scalars: None, flops }
+impl From<Expr> for Function {
+    fn from(expr: Expr) -> Self {
+        Self { expr, scalars: [0; 2] }
     }
 }
 
 /// Plans `out = function(inputs)`, for up to three inputs that have `out`'s shape.
-pub fn plan(planner: &mut Planner<'_>, function: Function, inputs: &[Operand], out: &Operand) -> Result<()> {
+pub fn plan(planner: &mut Planner<'_>, function: &Function, inputs: &[Operand], out: &Operand) -> Result<()> {
     // In the output's stored order, neighbouring invocations write neighbouring elements.
     let order = out.stored_order();
     let operands = std::iter::once(out).chain(inputs);
@@ -66,14 +63,13 @@ fn choose(planner: &mut Planner<'_>, out: &Operand) -> Settings {
     }
     let capabilities = planner.capabilities;
     // Every function waits on memory, so a sum of as many bytes stands for them all.
-    let class = Class::new("add", &[1, out.len()], &[out.float_of_same_width()]);
-    let default = if capabilities.is_software() { "map-8x128" } else { "map-128x1" };
+    let class = Class::new(Work::Add, &[1, out.len()], out.float_of_same_width());
     let usable = |settings: &Settings| capabilities.suits_workgroup(settings.workgroup);
-    *planner.choose(class, VARIANTS, usable, &[default, "map-64x4"])
+    *planner.choose(class, VARIANTS, usable, capabilities.heuristics().elementwise)
 }
 
 /// One dispatch over `operands`: the output, and then the inputs.
-fn step(planner: &mut Planner<'_>, function: Function, operands: &[Operand]) -> Result<()> {
+fn step(planner: &mut Planner<'_>, function: &Function, operands: &[Operand]) -> Result<()> {
     let (out, inputs) = (&operands[0], &operands[1..]);
     let Settings { workgroup, steps } = choose(planner, out);
     let last = out.rank() - 1;
@@ -85,17 +81,15 @@ fn step(planner: &mut Planner<'_>, function: Function, operands: &[Operand]) -> 
     let mut step = (planner.step("elementwise/map"))
         .constant("WORKGROUP", workgroup)
         .constant("STEPS", steps)
-        .constant("FUNCTION", function.name)
-        .constant("SCALARS", function.scalars.is_some());
+        .constant("apply", function.expr.clone());
     for (name, input) in ["a", "b", "c"].into_iter().zip(inputs) {
         step = step.input(name, input, input.has_quads_along(last));
     }
-    let [first_scalar, second_scalar] = function.scalars.unwrap_or_default();
     step.output("out", out, out.has_quads_along(last))
         .shape("grid", &grid)
         .u32("count", count)
         .u32("columns", out.shape[last])
-        .u32("first_scalar", first_scalar as usize)
-        .u32("second_scalar", second_scalar as usize)
-        .launch(groups, function.flops * out.len() as f64)
+        .u32("scalar0", function.scalars[0] as usize)
+        .u32("scalar1", function.scalars[1] as usize)
+        .launch(groups, function.expr.flops() * out.len() as f64)
 }

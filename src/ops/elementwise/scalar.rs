@@ -1,6 +1,7 @@
 //! Arithmetic between a tensor and numbers.
 
 use super::{Function, map};
+use crate::runtime::{Binary, Expr, Ternary};
 use crate::{DType, Error, Gpu, Result, Tensor};
 
 impl Tensor {
@@ -35,22 +36,22 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn add_scalar(&self, value: f32) -> Result<Self> {
-        self.with_scalar("add_scalar", Function::new("add", 1.0), value)
+        self.with_scalar("add_scalar", Binary::Add, value)
     }
 
     /// Subtracts `value` from each element, in the manner of [`add_scalar`](Self::add_scalar).
     pub fn sub_scalar(&self, value: f32) -> Result<Self> {
-        self.with_scalar("sub_scalar", Function::new("sub", 1.0), value)
+        self.with_scalar("sub_scalar", Binary::Sub, value)
     }
 
     /// Multiplies each element by `value`, in the manner of [`add_scalar`](Self::add_scalar).
     pub fn mul_scalar(&self, value: f32) -> Result<Self> {
-        self.with_scalar("mul_scalar", Function::new("mul", 1.0), value)
+        self.with_scalar("mul_scalar", Binary::Mul, value)
     }
 
     /// Divides each element by `value`, in the manner of [`add_scalar`](Self::add_scalar) and [`div`](Self::div).
     pub fn div_scalar(&self, value: f32) -> Result<Self> {
-        self.with_scalar("div_scalar", Function::new("div", 1.0), value)
+        self.with_scalar("div_scalar", Binary::Div, value)
     }
 
     /// Raises each element to `exponent`, in the manner of [`pow`](Self::pow).
@@ -64,7 +65,7 @@ impl Tensor {
     /// ```
     pub fn pow_scalar(&self, exponent: f32) -> Result<Self> {
         self.check_float("pow_scalar")?;
-        self.with_scalar("pow_scalar", super::arithmetic::POW, exponent)
+        self.with_scalar("pow_scalar", Binary::Pow, exponent)
     }
 
     /// Moves each element into `min..=max`. An infinite bound leaves that side open, and NaN stays NaN. For an
@@ -85,15 +86,16 @@ impl Tensor {
         for bound in [min, max].into_iter().filter(|bound| bound.is_finite()) {
             self.check_scalar("clamp", bound)?;
         }
-        let scalars = Some([min, max].map(|bound| scalar_bits(bound, self.dtype())));
-        map("clamp", Function { scalars, ..Function::new("clamp", 2.0) }, &[self], self.dtype())
+        let scalars = [min, max].map(|bound| scalar_bits(bound, self.dtype()));
+        let [min, max] = [0, 1].map(|number| Expr::scalar(number, self.dtype().into()));
+        map("clamp", [self], self.dtype(), |[x]| Function { expr: x.ternary(Ternary::Clamp, min, max), scalars })
     }
 
-    fn with_scalar(&self, operation: &'static str, function: Function, value: f32) -> Result<Self> {
+    fn with_scalar(&self, operation: &'static str, function: Binary, value: f32) -> Result<Self> {
         self.check_number(operation)?;
         self.check_scalar(operation, value)?;
-        let scalars = Some([scalar_bits(value, self.dtype()), 0]);
-        map(operation, Function { scalars, ..function }, &[self], self.dtype())
+        let (scalar, scalars) = (Expr::scalar(0, self.dtype().into()), [scalar_bits(value, self.dtype()), 0]);
+        map(operation, [self], self.dtype(), |[x]| Function { expr: x.binary(function, scalar), scalars })
     }
 
     fn check_scalar(&self, operation: &'static str, value: f32) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The usual functions of one number.
 
-use super::{Function, map};
+use super::map;
+use crate::runtime::Unary;
 use crate::{DType, Result, Tensor};
 
 impl Tensor {
@@ -16,17 +17,17 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn neg(&self) -> Result<Self> {
-        self.map_signed("neg")
+        self.map_signed("neg", Unary::Neg)
     }
 
     /// Each element's magnitude, in the manner of [`neg`](Self::neg).
     pub fn abs(&self) -> Result<Self> {
-        self.map_signed("abs")
+        self.map_signed("abs", Unary::Abs)
     }
 
     /// Each element's sign as -1, 0 or 1, in the manner of [`neg`](Self::neg). NaN stays NaN.
     pub fn sign(&self) -> Result<Self> {
-        self.map_signed("sign")
+        self.map_signed("sign", Unary::Sign)
     }
 
     /// `e` raised to each element.
@@ -40,12 +41,12 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn exp(&self) -> Result<Self> {
-        self.map_float("exp", 2.0)
+        self.map_float("exp", Unary::Exp)
     }
 
     /// Each element's natural logarithm, which undoes [`exp`](Self::exp). It is NaN below zero.
     pub fn log(&self) -> Result<Self> {
-        self.map_float("log", 2.0)
+        self.map_float("log", Unary::Log)
     }
 
     /// Each element's square root. It is NaN below zero.
@@ -60,17 +61,17 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn sqrt(&self) -> Result<Self> {
-        self.map_float("sqrt", 1.0)
+        self.map_float("sqrt", Unary::Sqrt)
     }
 
     /// One over each element's [square root](Self::sqrt).
     pub fn rsqrt(&self) -> Result<Self> {
-        self.map_float("rsqrt", 1.0)
+        self.map_float("rsqrt", Unary::Rsqrt)
     }
 
     /// One over each element.
     pub fn recip(&self) -> Result<Self> {
-        self.map_float("recip", 1.0)
+        self.map_float("recip", Unary::Recip)
     }
 
     /// The sine of each element, in radians. It is within 1e-6 for an angle of any size.
@@ -84,12 +85,12 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn sin(&self) -> Result<Self> {
-        self.map_float("sin", 20.0)
+        self.map_float("sin", Unary::Sin)
     }
 
     /// The cosine of each element, in the manner of [`sin`](Self::sin).
     pub fn cos(&self) -> Result<Self> {
-        self.map_float("cos", 20.0)
+        self.map_float("cos", Unary::Cos)
     }
 
     /// Each element rounded to the nearest whole number, and a half to the even one.
@@ -104,26 +105,26 @@ impl Tensor {
     /// # Ok::<(), ridgepoint::Error>(())
     /// ```
     pub fn round(&self) -> Result<Self> {
-        self.map_float("round", 1.0)
+        self.map_float("round", Unary::Round)
     }
 
     /// Each element [rounded](Self::round) down.
     pub fn floor(&self) -> Result<Self> {
-        self.map_float("floor", 1.0)
+        self.map_float("floor", Unary::Floor)
     }
 
     /// Each element [rounded](Self::round) up.
     pub fn ceil(&self) -> Result<Self> {
-        self.map_float("ceil", 1.0)
+        self.map_float("ceil", Unary::Ceil)
     }
 
-    fn map_signed(&self, operation: &'static str) -> Result<Self> {
+    fn map_signed(&self, operation: &'static str, function: Unary) -> Result<Self> {
         self.check_dtype(operation, |dtype| dtype.is_float() || dtype == DType::I32, "a float dtype or i32")?;
-        map(operation, Function::new(operation, 1.0), &[self], self.dtype())
+        map(operation, [self], self.dtype(), |[x]| x.unary(function))
     }
 
-    fn map_float(&self, operation: &'static str, flops: f64) -> Result<Self> {
+    fn map_float(&self, operation: &'static str, function: Unary) -> Result<Self> {
         self.check_float(operation)?;
-        map(operation, Function::new(operation, flops), &[self], self.dtype())
+        map(operation, [self], self.dtype(), |[x]| x.unary(function))
     }
 }

@@ -1,11 +1,11 @@
-//! Copying operands of odd sizes to rows that start on quads, which halves a software adapter's loads.
+//! Copying operands of odd sizes to rows that start on quads, for a kernel that then loads whole quads.
 
 use super::product::Product;
 use crate::Result;
 use crate::ops::copy;
 use crate::plan::{Operand, Planner};
 
-/// The fewest rows and columns for which a software adapter aligns its operands, and the most elements that it copies.
+/// The fewest rows and columns for which operands are aligned, and the most elements that are copied.
 const ALIGN_FROM: usize = 256;
 const MAX_ALIGNED: usize = 16 << 20;
 

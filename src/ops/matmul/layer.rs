@@ -1,19 +1,20 @@
 //! Planning a product with a norm before it or a gate after it.
 
+use super::choice;
 use super::plan::{self, in_pieces, part_depth};
 use super::product::Product;
-use super::variants;
-use crate::ops::elementwise::{self, Function};
+use crate::ops::elementwise;
 use crate::ops::normalize::Normalization;
 use crate::plan::{Operand, Planner};
+use crate::runtime::{Binary, Expr, Ternary, Type};
 use crate::{DType, Result};
 
 /// A step of decoding is one row, and is bound by its number of dispatches, so it gets one kernel for it all.
 pub fn plan(planner: &mut Planner<'_>, product: Product) -> Result<()> {
     if let Some(row) = single_row(&product, planner) {
-        let tiling = variants::choose(planner, &row);
-        if tiling.takes_layers() && part_depth(tiling, &row, planner.capabilities) >= row.depth() {
-            return in_pieces(planner, tiling, &row);
+        let kernel = &choice::choose(planner, &row);
+        if kernel.takes_layers && part_depth(kernel, &row, planner.capabilities) >= row.depth() {
+            return in_pieces(planner, kernel, &row);
         }
     }
     planner.scoped(|planner| apart(planner, product))
@@ -47,7 +48,8 @@ fn apart(planner: &mut Planner<'_>, mut product: Product) -> Result<()> {
     plan::plan(planner, Product { b: c, ..bare })?;
     let (out, residual) = (std::mem::replace(&mut product.out, gate.clone()), product.residual.take());
     plan::plan(planner, product)?;
-    let function = if residual.is_some() { Function::new("mul_add", 2.0) } else { Function::new("mul", 1.0) };
+    let [a, b, c] = [0, 1, 2].map(|number| Expr::input(number, Type::F32));
+    let expr = if residual.is_some() { a.ternary(Ternary::MulAdd, b, c) } else { a.binary(Binary::Mul, b) };
     let inputs: Vec<_> = [gate, values].into_iter().chain(residual).collect();
-    elementwise::plan(planner, function, &inputs, &out)
+    elementwise::plan(planner, &expr.into(), &inputs, &out)
 }

@@ -1,12 +1,13 @@
 //! Matrix products: the arguments, and NumPy's rules for their shapes.
 
 mod aligning;
+mod choice;
+mod fitted;
+mod kernels;
 mod launch;
 mod layer;
 mod plan;
 mod product;
-mod run;
-mod variants;
 
 use product::{Norm, Product};
 
@@ -254,7 +255,7 @@ impl Matmul {
         let given = [&self.gated, &self.bias, &self.residual].map(Option::is_some);
         let epsilon = self.norm.as_ref().map(|(_, epsilon)| epsilon.to_bits());
         let arguments = (given, epsilon, self.alpha.to_bits(), self.activation, self.precision);
-        call.run_kept(arguments, cost, |planner| plan::plan(planner, product))
+        call.run_kept(arguments, cost, |planner| plan::plan(planner, product.clone()))
     }
 }
 

@@ -3,9 +3,10 @@
 use std::slice::from_ref;
 
 use super::aligning::{aligned, repays_aligning};
+use super::fitted::Fitted;
+use super::kernels::small;
 use super::product::Product;
-use super::variants::{self, Tiling};
-use super::{launch, layer};
+use super::{choice, launch, layer};
 use crate::plan::{Cut, Operand, Planner};
 use crate::runtime::Capabilities;
 use crate::tensor::{Dims, Layout, MAX_RANK};
@@ -20,7 +21,7 @@ const SPLIT_FROM: usize = 2048;
 /// The least depth that is worth a workgroup of its own, and a whole number of blocks of any format.
 const MIN_PART: usize = 256;
 
-/// The fewest columns in a strip, on a software adapter.
+/// The fewest columns in a strip.
 const MIN_STRIP: usize = 4;
 
 /// A processor's prefetcher follows a run of memory up to the end of a page.
@@ -35,30 +36,30 @@ pub fn plan(planner: &mut Planner<'_>, product: Product) -> Result<()> {
     }
     let product = product.simplified();
     if product.depth() == 0 {
-        return in_parts(planner, Tiling::Small, &product, 1);
+        return in_parts(planner, &small::fitted(), &product, 1);
     }
-    let tiling = variants::choose(planner, &product);
-    if tiling.is_for_software() && repays_aligning(&product) {
+    let kernel = &choice::choose(planner, &product);
+    if kernel.takes_short_quads && repays_aligning(&product) {
         return planner.scoped(|planner| {
             let (a, b) = (aligned(planner, &product.a)?, aligned(planner, &product.b)?);
-            with_tiling(planner, tiling, Product { a, b, ..product })
+            with_kernel(planner, kernel, Product { a, b, ..product })
         });
     }
-    with_tiling(planner, tiling, product)
+    with_kernel(planner, kernel, product)
 }
 
-fn with_tiling(planner: &mut Planner<'_>, tiling: Tiling, product: Product) -> Result<()> {
-    match part_depth(tiling, &product, planner.capabilities) {
-        part if part >= product.depth() && launch::can_store(tiling, &product) => in_pieces(planner, tiling, &product),
-        part => in_parts(planner, tiling, &product, part),
+fn with_kernel(planner: &mut Planner<'_>, kernel: &Fitted, product: Product) -> Result<()> {
+    match part_depth(kernel, &product, planner.capabilities) {
+        part if part >= product.depth() && launch::can_store(kernel, &product) => in_pieces(planner, kernel, &product),
+        part => in_parts(planner, kernel, &product, part),
     }
 }
 
 /// The depth for one workgroup: less than all of it if the output alone would leave the device idle, or if a
 /// binding or an invocation cannot take it all.
-pub fn part_depth(tiling: Tiling, product: &Product, capabilities: &Capabilities) -> usize {
+pub fn part_depth(kernel: &Fitted, product: &Product, capabilities: &Capabilities) -> usize {
     let (depth, axis) = (product.depth(), product.row_axis());
-    let idle_ratio = tiling.invocations_to_fill(capabilities) / tiling.invocations(product, capabilities);
+    let idle_ratio = kernel.idle_ratio(product, capabilities);
     // Splitting a layer takes its norm and its gate out of the kernel too, which only a very idle device repays.
     let least_ratio = if product.is_layer() { 8 } else { 1 };
     let wanted = if depth >= SPLIT_FROM && idle_ratio >= least_ratio { idle_ratio } else { 1 };
@@ -79,30 +80,29 @@ pub fn part_depth(tiling: Tiling, product: &Product, capabilities: &Capabilities
 }
 
 /// Plans a product over its whole depth, cut along the other axes until its operands fit their bindings.
-pub fn in_pieces(planner: &mut Planner<'_>, tiling: Tiling, product: &Product) -> Result<()> {
+pub fn in_pieces(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) -> Result<()> {
     let axis = product.row_axis();
     let results = product.result_shaped().map(|operand| (operand, None));
     let weights = std::iter::once(&product.b).chain(&product.c).map(|weight| (weight, Some(axis)));
     for (operand, depth_axis) in std::iter::once((&product.a, Some(axis + 1))).chain(weights).chain(results) {
         if let Some(Cut { axis, .. }) = planner.find_cut(from_ref(operand), depth_axis.as_slice())? {
-            return halves(product, axis).iter().try_for_each(|half| in_pieces(planner, tiling, half));
+            return halves(product, axis).iter().try_for_each(|half| in_pieces(planner, kernel, half));
         }
     }
-    let (tile, columns) = (tiling.tile(), product.columns());
-    let streams_weights =
-        tiling.is_for_software() && axis == 0 && product.rows() <= tile.rows && product.b_along_depth();
+    let (tile, columns) = (kernel.tile, product.columns());
+    let streams_weights = kernel.reads_in_strips && axis == 0 && product.rows() <= tile.rows && product.b_along_depth();
     let has_short_columns = product.b.dtype.bytes_for(product.depth()) <= PAGE_BYTES;
     if !streams_weights || !has_short_columns || columns < MIN_STRIP * tile.columns {
-        return launch::product(planner, tiling, product);
+        return launch::product(planner, kernel, product);
     }
     // A processor prefetches only along long runs. In strips, each workgroup reads on from where the last one stopped.
     let whole = columns - columns % tile.columns;
-    launch::product(planner, tiling, &product.narrow(1, 0, whole).in_strips(tile.columns))?;
-    if whole == columns { Ok(()) } else { launch::product(planner, tiling, &product.narrow(1, whole, columns - whole)) }
+    launch::product(planner, kernel, &product.narrow(1, 0, whole).in_strips(tile.columns))?;
+    if whole == columns { Ok(()) } else { launch::product(planner, kernel, &product.narrow(1, whole, columns - whole)) }
 }
 
 /// Plans a product as partial sums over each `part` of its depth, which a second kernel adds up.
-fn in_parts(planner: &mut Planner<'_>, tiling: Tiling, product: &Product, part: usize) -> Result<()> {
+fn in_parts(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product, part: usize) -> Result<()> {
     let (axis, columns) = (product.row_axis(), product.columns());
     let parts = product.depth().div_ceil(part);
     if parts > Capabilities::MAX_ITERATIONS {
@@ -119,7 +119,7 @@ fn in_parts(planner: &mut Planner<'_>, tiling: Tiling, product: &Product, part: 
     let results: Vec<_> = product.result_shaped().cloned().collect();
     let cut = planner.find_cut(&results, &[])?.map(|cut| cut.axis);
     if let Some(axis) = cut.or_else(|| product.out.shape.iter().position(|&size| too_many && size > 1)) {
-        return halves(product, axis).iter().try_for_each(|half| in_parts(planner, tiling, half, part));
+        return halves(product, axis).iter().try_for_each(|half| in_parts(planner, kernel, half, part));
     }
 
     planner.scoped(|planner| {
@@ -138,10 +138,10 @@ fn in_parts(planner: &mut Planner<'_>, tiling: Tiling, product: &Product, part: 
             for (operand, step) in [&mut first.a, &mut first.b, &mut first.out].into_iter().zip(steps) {
                 *operand = repeated(operand, axis, together, step);
             }
-            in_pieces(planner, tiling, &first)?;
+            in_pieces(planner, kernel, &first)?;
         }
-        (together..parts).try_for_each(|number| in_pieces(planner, tiling, &partial(number)))?;
-        launch::merge(planner, product, &partials, parts)
+        (together..parts).try_for_each(|number| in_pieces(planner, kernel, &partial(number)))?;
+        launch::add_parts(planner, product, &partials, parts)
     })
 }
 

@@ -85,6 +85,12 @@ impl Product {
         self.b.dtype.is_block() && self.b.strides[self.row_axis()] == 1 && in_chunks
     }
 
+    /// False for blocks that do not run along the depth. Those are decoded value by value, which only staging makes
+    /// bearable.
+    pub fn b_decodes_cheaply(&self) -> bool {
+        !self.b.dtype.is_block() || self.b_in_chunks()
+    }
+
     /// Whether `a`, `b` and `c` all have quads along the axes that a kernel reads them by. One flag for them all keeps
     /// the number of pipelines down.
     pub fn has_quads(&self, a_along_depth: bool, b_along_depth: bool) -> bool {

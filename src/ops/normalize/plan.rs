@@ -4,6 +4,7 @@ use crate::Result;
 use crate::ops::reduce::{self, Planes, Statistic};
 use crate::plan::rows::{RowLayout, Team, Teams, as_rows, starts_on_quads};
 use crate::plan::{Operand, Planner};
+use crate::runtime::Work;
 
 /// The names of the inputs, in the order that they follow the output in a list of operands.
 const INPUTS: [&str; 3] = ["x", "weight", "bias"];
@@ -25,6 +26,15 @@ impl Function {
             Self::LogSoftmax => "log_softmax",
             Self::RmsNorm => "rms_norm",
             Self::LayerNorm => "layer_norm",
+        }
+    }
+
+    const fn work(self) -> Work {
+        match self {
+            Self::Softmax => Work::Softmax,
+            Self::LogSoftmax => Work::LogSoftmax,
+            Self::RmsNorm => Work::RmsNorm,
+            Self::LayerNorm => Work::LayerNorm,
         }
     }
 
@@ -67,12 +77,11 @@ impl Normalization {
             let teams = Teams::for_columns(planner, x.row_count(), self.length, x.dtype);
             (teams, teams.alone())
         } else {
-            let teams = Teams::for_rows(planner, self.function.name(), x.row_count(), self.length, x.dtype);
+            let teams = Teams::for_rows(planner, self.function.work(), x.row_count(), self.length, x.dtype);
             (teams, teams.sharing(quads))
         };
 
-        // Sixteen quads are 64 of a GPU's registers. A processor spills them to its first cache, at little cost.
-        let most_quads = if capabilities.is_software() { 64 } else { 16 };
+        let most_quads = capabilities.heuristics().held_quads;
         // Few sizes mean few pipelines, but long rows take smaller steps, since padding costs as much as data.
         let needed = quads.div_ceil(team.size);
         let own_quads = if needed > 32 { needed.next_multiple_of(8) } else { needed.next_power_of_two() };
@@ -86,7 +95,7 @@ impl Normalization {
 
     fn in_registers(&self, planner: &mut Planner<'_>, team: Team, quads: usize, operands: &[Operand]) -> Result<()> {
         let (out, inputs) = (&operands[0], &operands[1..]);
-        let wide = planner.capabilities.is_software() && planner.capabilities.int64;
+        let wide = planner.capabilities.prefers_wide_loads();
         let mut step =
             team.step(planner, "normalize/row").constant("FUNCTION", self.function.name()).constant("WIDE", wide);
         for (name, input) in INPUTS.into_iter().zip(inputs) {

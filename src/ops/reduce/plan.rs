@@ -3,6 +3,7 @@
 use super::Statistic;
 use crate::plan::rows::{RowLayout, Team, Teams, narrowed, starts_on_quads};
 use crate::plan::{Operand, Planner, merge_axes};
+use crate::runtime::Work;
 use crate::tensor::{Dims, Layout};
 use crate::{DType, Result};
 
@@ -53,8 +54,8 @@ pub fn plan(
     let (outputs, length) = (target.first().len(), fold.reduced().iter().product());
     let teams = teams.unwrap_or_else(|| match outputs {
         _ if fold.is_columns() => Teams::for_columns(planner, outputs, length, x.dtype),
-        1 => Teams::for_rows(planner, "sum", 1, length, x.dtype),
-        _ => Teams::for_rows(planner, "row_sum", outputs, length, x.dtype),
+        1 => Teams::for_rows(planner, Work::Sum, 1, length, x.dtype),
+        _ => Teams::for_rows(planner, Work::RowSum, outputs, length, x.dtype),
     });
     Reduction { statistic, dtype: x.dtype, divisor: statistic.divisor(length), teams }.plan(planner, &fold)
 }
@@ -127,8 +128,7 @@ impl Grid {
         let places: usize = reduced.iter().product();
         let team = if columns { teams.alone() } else { teams.sharing(places) };
 
-        // Parts cost a second dispatch, so an invocation is left enough quads to be worth it.
-        let least_quads = if planner.capabilities.is_software() { 256 } else { 16 };
+        let least_quads = planner.capabilities.heuristics().least_folded_quads;
         let to_fill =
             planner.capabilities.heuristics().invocations_to_fill / team.size / kept.iter().product::<usize>();
         let parts = to_fill.min(places / (team.size * least_quads)).max(places.div_ceil(team.size * MAX_QUADS)).max(1);
@@ -204,8 +204,8 @@ impl Reduction {
         // States are few, so they are not worth a second pipeline for when they happen to be aligned.
         let aligned = !source.are_states && starts_on_quads(x);
         let is_plain_run = aligned && x.dtype.block_bytes() == 4 && !nested && !grid.columns;
-        let wide = is_plain_run && planner.capabilities.is_software() && planner.capabilities.int64;
-        let touches = wide && planner.capabilities.workarounds.prefetch_gathers && grid.team.is_one_vector();
+        let wide = is_plain_run && planner.capabilities.prefers_wide_loads();
+        let prefetches = wide && planner.capabilities.workarounds.prefetch_gathers && grid.team.is_one_vector();
 
         let mut step = (grid.team.step(planner, "reduce/fold"))
             .constant("MONOID", self.statistic.monoid())
@@ -213,7 +213,7 @@ impl Reduction {
             .constant("COLUMNS", grid.columns)
             .constant("NESTED", nested)
             .constant("WIDE", wide)
-            .constant("TOUCHES", touches)
+            .constant("PREFETCH", prefetches)
             .constant("FROM_STATES", source.are_states)
             .constant("TO_STATES", target.are_states);
         for (name, operand) in ["in0", "in1", "in2", "in3"].into_iter().zip(&source.operands) {

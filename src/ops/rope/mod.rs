@@ -39,7 +39,7 @@ impl Tensor {
         let (mut call, [out]) = Call::writing("rope", [&result])?;
         let inputs = call.inputs([self, &cos, &sin])?;
         let cost = call.cost(plan::FLOPS_PER_PAIR * cos.len() as f64);
-        call.run(cost, |planner| plan::plan(planner, layout, inputs, &out))?;
+        call.run(cost, |planner| plan::plan(planner, layout, inputs.clone(), &out))?;
         Ok(result)
     }
 

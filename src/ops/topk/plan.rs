@@ -3,7 +3,7 @@
 use crate::ops::copy;
 use crate::plan::rows::{RowLayout, as_rows, narrowed};
 use crate::plan::{Cut, Operand, Planner, Variant};
-use crate::runtime::Class;
+use crate::runtime::{Class, Work};
 use crate::tensor::Layout;
 use crate::{DType, Result};
 
@@ -23,11 +23,9 @@ const VARIANTS: &[Variant<usize>] = &[
 pub fn plan(planner: &mut Planner<'_>, x: &Operand, outputs: &[Operand; 2], axis: usize) -> Result<()> {
     let (capabilities, rows) = (planner.capabilities, as_rows([x, &outputs[0], &outputs[1]], axis));
     let k = rows[1].length();
-    let class = Class::new("topk", &[rows[0].row_count(), rows[0].length(), k], &[x.dtype]);
-    let usable =
-        |&size: &usize| size <= capabilities.max_workgroup_size as usize && (size > 8 || capabilities.is_software());
-    let defaults: &[&str] = if capabilities.is_software() { &["topk-8"] } else { &["topk-256", "topk-64"] };
-    let workgroup = *planner.choose(class, VARIANTS, usable, defaults);
+    let class = Class::new(Work::Topk, &[rows[0].row_count(), rows[0].length(), k], x.dtype);
+    let workgroup =
+        *planner.choose(class, VARIANTS, |&size| capabilities.suits_workgroup(size), capabilities.heuristics().topk);
     let (tournament, (source, target)) = (Tournament { k, workgroup }, rows.split_at(1));
     if target.iter().all(|row| k <= row.bindable_length(capabilities)) {
         return tournament.plan(planner, source, target, 0);

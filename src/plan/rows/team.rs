@@ -1,8 +1,8 @@
 //! The variants of the kernels that use shaders/common/team.wgsl, and the choice among them.
 
 use crate::DType;
-use crate::plan::{Planner, SOFTWARE_LANES, Step, Variant};
-use crate::runtime::Class;
+use crate::plan::{CPU_LANES, Planner, Step, Variant};
+use crate::runtime::{Class, Work};
 
 /// How a kernel's invocations are grouped.
 #[derive(Clone, Copy, Debug)]
@@ -24,30 +24,19 @@ const VARIANTS: &[Variant<Teams>] = &[
 const MEDIUM_ROW: usize = 2048;
 
 impl Teams {
-    /// The variant for `rows` rows of `length` elements, which the catalogue's `operation` stands for.
-    pub fn for_rows(
-        planner: &mut Planner<'_>,
-        operation: &'static str,
-        rows: usize,
-        length: usize,
-        dtype: DType,
-    ) -> Self {
-        Self::choose(planner, Class::new(operation, &[rows, length], &[dtype]), length > MEDIUM_ROW)
+    /// The variant for `rows` rows of `length` elements, for this kind of `work`.
+    pub fn for_rows(planner: &mut Planner<'_>, work: Work, rows: usize, length: usize, dtype: DType) -> Self {
+        Self::choose(planner, Class::new(work, &[rows, length], dtype), length > MEDIUM_ROW)
     }
 
     /// The variant for any work down `columns` columns of `length` elements.
     pub fn for_columns(planner: &mut Planner<'_>, columns: usize, length: usize, dtype: DType) -> Self {
-        Self::choose(planner, Class::new("column_sum", &[length, columns], &[dtype]), false)
+        Self::choose(planner, Class::new(Work::ColumnSum, &[length, columns], dtype), false)
     }
 
     fn choose(planner: &mut Planner<'_>, class: Class, long_rows: bool) -> Self {
         let capabilities = planner.capabilities;
-        // A processor runs one vector of invocations at a time, and pays for a barrier with a switch between them.
-        let defaults: &[&str] = match (capabilities.is_software(), long_rows) {
-            (true, _) => &["team-8-subgroups", "team-8"],
-            (false, true) => &["team-256-subgroups", "team-256", "team-64-subgroups", "team-64"],
-            (false, false) => &["team-64-subgroups", "team-64"],
-        };
+        let defaults = capabilities.heuristics().teams[usize::from(long_rows)];
         let usable = |teams: &Self| {
             capabilities.suits_workgroup(teams.workgroup) && (!teams.subgroups || capabilities.subgroups.is_some())
         };
@@ -92,7 +81,7 @@ impl Team {
 
     /// Whether the team is a workgroup that a processor runs as one vector.
     pub fn is_one_vector(self) -> bool {
-        (self.size, self.teams.workgroup) == (SOFTWARE_LANES, SOFTWARE_LANES)
+        (self.size, self.teams.workgroup) == (CPU_LANES, CPU_LANES)
     }
 
     /// The workgroups that hold `teams` of these teams.

@@ -56,7 +56,7 @@ impl Shape {
         let software = vec![(1, 16, 128), (usual, 4, 64), (usual, 16, 16), (1, 64, 32)];
         let fits = |shape: &(usize, usize, usize)| shape.0 <= rig.capabilities().max_workgroup_size as usize;
         let shapes = rig.pick(hardware, software).into_iter().filter(fits);
-        let wide = rig.capabilities().is_software() && rig.capabilities().int64 && mode == Mode::Read;
+        let wide = rig.capabilities().prefers_wide_loads() && mode == Mode::Read;
         shapes.map(|(workgroup, unroll, steps)| Self { workgroup, unroll, steps, wide }).collect()
     }
 

@@ -175,7 +175,7 @@ pub fn adapters() -> Vec<AdapterInfo> {
     pollster::block_on(adapters_async())
 }
 
-/// The async twin of `adapters`.
+/// The async form of `adapters`.
 pub async fn adapters_async() -> Vec<AdapterInfo> {
     one_at_a_time(ranked()).await.into_iter().map(|(info, _)| info).collect()
 }

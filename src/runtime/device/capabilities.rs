@@ -112,6 +112,16 @@ impl Capabilities {
         (self.heuristics().min_workgroup..=self.max_workgroup_size as usize).contains(&size)
     }
 
+    /// Whether a workgroup of `size` that declares `bytes` of memory is within the limits.
+    pub fn has_room_for(&self, size: usize, bytes: usize) -> bool {
+        size <= self.max_workgroup_size as usize && bytes <= self.max_workgroup_bytes as usize
+    }
+
+    /// Whether kernels should load quads as 64-bit words.
+    pub fn prefers_wide_loads(&self) -> bool {
+        self.heuristics().loads_by_component && self.int64
+    }
+
     /// How long `cost` takes on a slow device of this kind. Submissions are cut by this estimate.
     pub fn estimated_seconds(&self, cost: Cost) -> f64 {
         let heuristics = self.heuristics();

@@ -1,7 +1,6 @@
 //! Adapters, what each can do, and catching the errors and the loss of a device.
 
 pub(super) mod adapter;
-pub(super) mod borrow;
 pub(super) mod capabilities;
 pub(super) mod family;
 pub(super) mod heuristics;

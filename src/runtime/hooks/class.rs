@@ -2,33 +2,95 @@
 
 #![allow(missing_docs, reason = "reachable only through `internal`")]
 
-use std::borrow::Cow;
 use std::fmt;
 
 use smallvec::SmallVec;
 
 use crate::DType;
 
+/// The kinds of work that are tuned apart. Each is named as the catalogue's operation that stands for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Work {
+    Matmul,
+    Linear,
+    Mixed,
+    Batched,
+    Attention,
+    Causal,
+    Add,
+    Transpose,
+    Sum,
+    RowSum,
+    ColumnSum,
+    Softmax,
+    LogSoftmax,
+    RmsNorm,
+    LayerNorm,
+    Cumsum,
+    Topk,
+}
+
+const NAMES: [(Work, &str); 17] = [
+    (Work::Matmul, "matmul"),
+    (Work::Linear, "linear"),
+    (Work::Mixed, "mixed"),
+    (Work::Batched, "batched"),
+    (Work::Attention, "attention"),
+    (Work::Causal, "causal"),
+    (Work::Add, "add"),
+    (Work::Transpose, "transpose"),
+    (Work::Sum, "sum"),
+    (Work::RowSum, "row_sum"),
+    (Work::ColumnSum, "column_sum"),
+    (Work::Softmax, "softmax"),
+    (Work::LogSoftmax, "log_softmax"),
+    (Work::RmsNorm, "rms_norm"),
+    (Work::LayerNorm, "layer_norm"),
+    (Work::Cumsum, "cumsum"),
+    (Work::Topk, "topk"),
+];
+
 /// A class of calls that share a best variant. It is written as the case that stands for it: `linear:1x4096x4096:f16`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
-    operation: Cow<'static, str>,
+    work: Work,
     sizes: SmallVec<[usize; 4]>,
-    dtypes: SmallVec<[DType; 4]>,
+    dtype: DType,
 }
 
 impl Class {
-    /// The class of `sizes`, which are rounded up to powers of two. `dtypes` are those that decide the best variant.
-    pub fn new(operation: &'static str, sizes: &[usize], dtypes: &[DType]) -> Self {
+    /// The class of `sizes`, which are rounded up to powers of two. `dtype` is the one that decides the best variant.
+    pub fn new(work: Work, sizes: &[usize], dtype: DType) -> Self {
         let rounded = |size: &usize| size.checked_next_power_of_two().unwrap_or(*size);
-        Self { operation: operation.into(), sizes: sizes.iter().map(rounded).collect(), dtypes: dtypes.into() }
+        Self { work, sizes: sizes.iter().map(rounded).collect(), dtype }
+    }
+
+    /// The class that is written as `text`, if this release has one.
+    pub fn parse(text: &str) -> Option<Self> {
+        let [work, sizes, dtype] = text.split(':').collect::<Vec<_>>()[..] else { return None };
+        let sizes = sizes.split('x').map(|size| size.parse().ok()).collect::<Option<_>>()?;
+        Some(Self { work: NAMES.iter().find(|named| named.1 == work)?.0, sizes, dtype: dtype.parse().ok()? })
     }
 }
 
 impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sizes: Vec<_> = self.sizes.iter().map(usize::to_string).collect();
-        let dtypes: Vec<_> = self.dtypes.iter().map(|dtype| dtype.name()).collect();
-        write!(f, "{}:{}:{}", self.operation, sizes.join("x"), dtypes.join(","))
+        write!(f, "{}:{}:{}", NAMES[self.work as usize].1, sizes.join("x"), self.dtype)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_is_read_as_it_is_written() {
+        for (work, name) in NAMES {
+            let class = Class::new(work, &[1, 3000], DType::Q4K);
+            assert_eq!(class.to_string(), format!("{name}:1x4096:q4_k"));
+            assert_eq!(Class::parse(&class.to_string()), Some(class));
+        }
+        assert_eq!(["sort:4:f32", "add:4", "add:4xx:f32", "add:4:f17"].map(Class::parse), [const { None }; 4]);
     }
 }

@@ -5,11 +5,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use crate::runtime::device::numbered::Numbered;
-use crate::runtime::memory::pool::Pool;
+use crate::runtime::memory::pool::{Memory, Pool};
 use crate::{Error, Result};
-
-pub(crate) type Memory = Numbered<wgpu::Buffer>;
 
 /// A buffer's contents as recorded work sees them: the memory, and whether the work that wrote it failed.
 ///
@@ -70,7 +67,7 @@ impl Buffer {
     /// A buffer that the pool neither made nor will reuse.
     pub(crate) fn unpooled(raw: wgpu::Buffer) -> Self {
         let bytes = raw.size();
-        Self::new(Numbered::new(raw), bytes, None)
+        Self::new(Memory::new(raw), bytes, None)
     }
 
     /// The size asked for. The memory behind it reaches to the next multiple of 16, or of 4 if it is the caller's.

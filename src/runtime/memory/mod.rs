@@ -1,7 +1,5 @@
 //! Buffers, and the pools and caches that keep them for reuse.
 
-pub(super) mod bind_groups;
 pub(super) mod buffer;
 pub(super) mod pool;
 pub(super) mod staging;
-pub(super) mod statistics;

@@ -5,13 +5,20 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::runtime::device::numbered::Numbered;
 use crate::runtime::device::scope::create_buffer;
-use crate::runtime::memory::bind_groups::BindGroups;
-use crate::runtime::memory::buffer::Memory;
 use crate::{Error, Result};
 
 /// A bound on the search for a buffer to reuse.
 const MAX_IDLE_BUFFERS: usize = 1024;
+
+pub(crate) type Memory = Numbered<wgpu::Buffer>;
+
+/// Something that keeps buffers alive, and so must hear when the pool frees one.
+pub(crate) trait Holder: std::fmt::Debug + wgpu::WasmNotSendSync {
+    /// It must not wait for anything, since the pool is locked.
+    fn let_go(&self);
+}
 
 #[derive(Debug)]
 pub(crate) struct Pool {
@@ -26,7 +33,7 @@ struct State {
     idle: VecDeque<(u64, Memory)>,
     /// Whether a buffer has left the pool for good since [`Pool::take_has_freed`].
     has_freed: bool,
-    bind_groups: Option<Arc<Mutex<BindGroups>>>,
+    holder: Option<Arc<dyn Holder>>,
     usage: Usage,
 }
 
@@ -44,9 +51,8 @@ impl Pool {
         Self { max_idle_bytes, max_total_bytes, state: Mutex::default() }
     }
 
-    /// Has `bind_groups` pruned whenever a buffer is freed, since they would keep its memory.
-    pub fn prune_on_free(&self, bind_groups: Arc<Mutex<BindGroups>>) {
-        self.state.lock().bind_groups = Some(bind_groups);
+    pub fn tell_on_free(&self, holder: Arc<dyn Holder>) {
+        self.state.lock().holder = Some(holder);
     }
 
     /// A buffer of exactly `size` bytes, with whatever its last user left in it.
@@ -115,9 +121,7 @@ impl State {
     /// The next flush prunes again, for work that is still recorded and for a submission that has the lock now.
     fn note_freed(&mut self) {
         self.has_freed = true;
-        if let Some(mut bind_groups) = self.bind_groups.as_ref().and_then(|shared| shared.try_lock()) {
-            bind_groups.prune(true);
-        }
+        self.holder.iter().for_each(|holder| holder.let_go());
     }
 }
 

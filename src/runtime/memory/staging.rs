@@ -10,7 +10,7 @@ use crate::runtime::device::scope::create_buffer;
 use crate::runtime::device::waiting::{Signal, Watch};
 
 /// The most bytes that one call to [`Staging::write`] takes.
-pub(crate) const UPLOAD_BYTES: usize = BUFFER_BYTES - PARAMS_BYTES;
+pub const UPLOAD_BYTES: usize = BUFFER_BYTES - PARAMS_BYTES;
 
 /// The room that uploads leave in each buffer for their batch's parameters, so that a lack of memory never keeps
 /// recorded work from being submitted.
@@ -19,7 +19,7 @@ pub(crate) const PARAMS_BYTES: usize = 256 << 10;
 const BUFFER_BYTES: usize = (1 << 20) + PARAMS_BYTES;
 
 /// The largest buffer for reading back.
-pub(crate) const READBACK_BYTES: u64 = 16 << 20;
+pub const READBACK_BYTES: u64 = 16 << 20;
 
 /// How many idle readback buffers are kept.
 const IDLE_READBACKS: usize = 8;

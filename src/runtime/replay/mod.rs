@@ -1,4 +1,4 @@
-//! Capturing operations once, to run them many times.
+//! What capturing keeps of some operations, to run them many times.
 
-pub(super) mod capture;
-pub(super) mod sequence;
+pub(super) mod captured;
+pub(super) mod prepared;

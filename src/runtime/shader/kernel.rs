@@ -1,50 +1,69 @@
-//! Composing a kernel's WGSL from the templates under shaders/.
-//!
-//! Templates are MiniJinja with `#` for statements (`#if`, `#for`, `#import`) and `{{ }}` for values.
+//! A kernel: a file under shaders/ and the constants that specialise it.
 
 #![allow(missing_docs, reason = "reachable only through `internal`")]
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
+use minijinja::{Environment, Value, context};
 
+use super::expr::{Expr, Type};
+use super::template;
+use super::unroll::unroll;
 use crate::{Error, Result};
 
-/// Every file under shaders/, by its path there.
-pub const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/shaders.rs"));
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(template::environment);
 
-static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(templates);
-
-fn templates() -> Environment<'static> {
-    let mut templates = Environment::new();
-    let syntax = SyntaxConfig::builder().line_statement_prefix("#").keep_trailing_newline(true).build();
-    templates.set_syntax(syntax.expect("the delimiters are distinct"));
-    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    templates.set_auto_escape_callback(|_| AutoEscape::None);
-    templates.set_loader(|name| Ok(SOURCES.iter().find(|source| source.0 == name).map(|source| source.1.to_owned())));
-    templates
-}
-
-/// A value that a template is specialised by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A value that a kernel is specialised by. Directives see each under its name, and WGSL sees all but words.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
     Number(usize),
     Flag(bool),
     Word(&'static str),
     Tensor(Storage),
+    Function(Expr),
 }
 
-/// How a kernel reaches one tensor, for the macros in common/tensor.wgsl.
+impl Constant {
+    /// What directives see.
+    fn value(&self, name: &str) -> Value {
+        match *self {
+            Self::Number(number) => Value::from(number),
+            Self::Flag(flag) => Value::from(flag),
+            Self::Word(word) => Value::from(word),
+            Self::Tensor(Storage { dtype, scalar, bits, aligned, .. }) => {
+                context! { name, dtype, scalar => scalar.wgsl(), bits, aligned }
+            }
+            Self::Function(_) => Value::from(name),
+        }
+    }
+
+    /// What WGSL sees.
+    fn declaration(&self, name: &str) -> String {
+        match self {
+            Self::Number(number) => format!("const {name} = {number}u;\n"),
+            Self::Flag(flag) => format!("const {name} = {flag};\n"),
+            Self::Word(_) => String::new(),
+            Self::Tensor(Storage { binding, scalar, bits, aligned, .. }) => format!(
+                "const {name}_BINDING = {binding}u;\nconst {name}_BITS = {bits}u;\n\
+                 const {name}_ALIGNED = {aligned};\nalias {name}_Scalar = {};\n",
+                scalar.wgsl()
+            ),
+            Self::Function(expr) => expr.declaration(name),
+        }
+    }
+}
+
+/// How a kernel reaches one tensor, for common/tensor.wgsl.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Storage {
     pub binding: u32,
     pub is_output: bool,
     /// The file under dtypes/ that decodes and encodes it.
     pub dtype: &'static str,
-    /// The WGSL type of a decoded value.
-    pub scalar: &'static str,
+    /// The type of a decoded value.
+    pub scalar: Type,
     /// The bits in an element, or 0 for a block format.
     pub bits: u32,
     /// Whether every access is of four neighbours that start at a multiple of four.
@@ -66,6 +85,12 @@ impl From<bool> for Constant {
 impl From<&'static str> for Constant {
     fn from(word: &'static str) -> Self {
         Self::Word(word)
+    }
+}
+
+impl From<Expr> for Constant {
+    fn from(expr: Expr) -> Self {
+        Self::Function(expr)
     }
 }
 
@@ -97,16 +122,18 @@ impl Kernel {
         self.name
     }
 
-    /// The name with the words and dtypes among the constants, which is enough to tell a profile's rows apart.
+    /// The name with the words, operations and dtypes among the constants, which is enough to tell a profile's rows apart.
     pub fn label(&self) -> String {
-        let mut words = vec![self.custom.as_ref().map_or(self.name, |custom| &custom.0)];
+        let mut words: Vec<&str> = vec![self.custom.as_ref().map_or(self.name, |custom| custom.0.as_str())];
         for (_, constant) in &self.constants {
-            if let Constant::Word(word) | Constant::Tensor(Storage { dtype: word, .. }) = constant
-                && !words.contains(word)
-            {
-                words.push(word);
+            match constant {
+                Constant::Word(word) | Constant::Tensor(Storage { dtype: word, .. }) => words.push(word),
+                Constant::Function(expr) => expr.names().for_each(|name| words.push(name)),
+                Constant::Number(_) | Constant::Flag(_) => {}
             }
         }
+        let mut seen = HashSet::new();
+        words.retain(|word| seen.insert(*word));
         words.join(" ")
     }
 
@@ -121,30 +148,40 @@ impl Kernel {
 
     /// The files under shaders/ that composing `kernels` reads.
     pub fn files_behind<'a>(kernels: impl IntoIterator<Item = &'a Self>) -> Result<Vec<String>> {
-        let templates = templates();
+        let templates = template::environment();
         kernels.into_iter().try_for_each(|kernel| kernel.render(&templates).map(drop))?;
-        Ok(templates.templates().map(|(name, _)| name.to_owned()).collect())
+        Ok(templates.templates().map(|(name, _)| name.to_owned()).filter(|name| name != template::ROOT).collect())
     }
 
+    /// The kernel's file, the files that its functions call into, and its constants. Those come last, since WGSL wants
+    /// `enable` first and takes declarations in any order.
     fn render(&self, templates: &Environment<'_>) -> Result<String> {
-        let (mut values, mut inputs, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
-        for &(name, constant) in &self.constants {
-            let value = match constant {
-                Constant::Number(number) => Value::from(number),
-                Constant::Flag(flag) => Value::from(flag),
-                Constant::Word(word) => Value::from(word),
-                Constant::Tensor(Storage { binding, is_output, dtype, scalar, bits, aligned }) => {
-                    let tensor = context! { name, binding, dtype, scalar, bits, aligned };
-                    if is_output { &mut outputs } else { &mut inputs }.push(tensor.clone());
-                    tensor
+        let (mut inputs, mut outputs, mut views) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = vec![format!("{}.wgsl", self.name)];
+        for (name, constant) in &self.constants {
+            match constant {
+                Constant::Tensor(storage) => {
+                    if storage.is_output { &mut outputs } else { &mut inputs }.push(constant.value(name));
+                    views.push(format!("{name}: View,"));
                 }
-            };
-            values.push((name, value));
+                Constant::Function(expr) => files.extend(expr.files().map(String::from)),
+                Constant::Number(_) | Constant::Flag(_) | Constant::Word(_) => {}
+            }
         }
-        values.extend([("inputs", Value::from(inputs)), ("outputs", Value::from(outputs))]);
-        (templates.get_template(&format!("{}.wgsl", self.name)))
-            .and_then(|template| template.render(Value::from_pairs(values)))
-            .map_err(|error| Error::Shader { kernel: self.to_string(), message: format!("{error:#}") })
+        let own = [
+            ("files", Value::from(files)),
+            ("inputs", Value::from(inputs)),
+            ("outputs", Value::from(outputs)),
+            ("views", Value::from(views.join(" "))),
+        ];
+        let values = self.constants.iter().map(|(name, constant)| (*name, constant.value(name))).chain(own);
+        let refuse = |message| Error::Shader { kernel: self.to_string(), message };
+        let mut source = (templates.get_template(template::ROOT))
+            .and_then(|root| root.render(Value::from_pairs(values)))
+            .map_err(|error| refuse(template::explain(&error)))?;
+        source.push_str("\n// The plan's constants.\n");
+        source.extend(self.constants.iter().map(|(name, constant)| constant.declaration(name)));
+        unroll(&source).map_err(refuse)
     }
 }
 
@@ -158,6 +195,7 @@ impl fmt::Display for Kernel {
             Constant::Word(word) => write!(f, " {name}={word}"),
             Constant::Tensor(Storage { dtype, aligned: true, .. }) => write!(f, " {name}=4x{dtype}"),
             Constant::Tensor(Storage { dtype, .. }) => write!(f, " {name}={dtype}"),
+            Constant::Function(expr) => write!(f, " {name}={expr}"),
         })
     }
 }

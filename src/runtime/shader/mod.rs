@@ -1,11 +1,11 @@
 //! Kernels: their source, their parameters, their dispatches and their compiled pipelines.
 
+pub(super) mod compiled;
 pub(super) mod dispatch;
+pub(super) mod expr;
 pub(super) mod kernel;
 pub(super) mod params;
 pub(super) mod pipelines;
-pub(super) mod poison;
-
-use dispatch::Dispatch;
-use kernel::Kernel;
-use params::Params;
+mod poison;
+pub(super) mod template;
+mod unroll;

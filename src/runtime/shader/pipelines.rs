@@ -6,9 +6,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
-use super::{Dispatch, Kernel, Params, poison};
+use super::poison;
 use crate::runtime::device::numbered::Numbered;
 use crate::runtime::device::scope::{Refusal, checked};
+use crate::runtime::{Dispatch, Kernel, Params};
 use crate::{Error, Result};
 
 pub(crate) type Layout = Numbered<wgpu::BindGroupLayout>;

@@ -19,14 +19,15 @@ pub(crate) fn workgroup_memory(source: &str) -> Result<String, String> {
     // The bits depend on `lane`, so that no compiler can fold the NaN away.
     let mut filling = String::from("\nlet poison = lane | 0xffc00000u;\n");
     for declaration in declarations {
-        filling += &fill(declaration, size).ok_or_else(|| format!("cannot poison `var<workgroup>{declaration}`"))?;
+        filling +=
+            &fill(source, declaration, size).ok_or_else(|| format!("cannot poison `var<workgroup>{declaration}`"))?;
     }
     let head = format!("fn main({signature}{{");
     Ok(source.replacen(&head, &format!("{head}{filling}workgroupBarrier();"), 1))
 }
 
 /// The statement by which a workgroup of `size` fills the variable in `declaration`.
-fn fill(declaration: &str, size: &str) -> Option<String> {
+fn fill(source: &str, declaration: &str, size: &str) -> Option<String> {
     let (name, kind) = declaration.split_once(';')?.0.split_once(':')?;
     let (name, kind) = (name.trim(), kind.trim());
     let (place, element, length) = match kind.strip_prefix("array<") {
@@ -36,6 +37,7 @@ fn fill(declaration: &str, size: &str) -> Option<String> {
         }
         None => (name.to_owned(), kind, "1"),
     };
+    let element = between(source, &format!("alias {element} = "), ";").unwrap_or(element);
     let scalar = match element.strip_prefix("vec").map_or(element, |rest| rest[1..].trim_matches(['<', '>'])) {
         "f32" | "f" => "bitcast<f32>(poison)",
         "f16" | "h" => "f16(bitcast<f32>(poison))",
@@ -64,14 +66,14 @@ mod tests {
 
     fn kernel(kind: &str) -> String {
         format!(
-            "enable f16;\nconst SIZE = 64;\nvar<workgroup> tile: {kind}; // A comment.\n\
+            "enable f16;\nalias Word = u32;\nconst SIZE = 64;\nvar<workgroup> tile: {kind}; // A comment.\n\
              @compute @workgroup_size(SIZE)\nfn main(@builtin(local_invocation_index) lane: u32) {{}}"
         )
     }
 
     #[test]
     fn each_kind_of_declaration_gives_valid_wgsl() {
-        for kind in ["array<f32, 2 * SIZE>", "array<vec4f, 3u>", "array<vec2<f16>, 8>", "array<atomic<u32>, 9>", "i32"]
+        for kind in ["array<f32, 2 * SIZE>", "array<vec4f, 3u>", "array<vec2<f16>, 8>", "array<atomic<u32>, 9>", "Word"]
         {
             let source = workgroup_memory(&kernel(kind)).unwrap();
             assert!(source.contains("poison_index += u32(SIZE)") && source.contains("workgroupBarrier"), "{source}");

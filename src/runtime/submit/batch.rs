@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use crate::Result;
 use crate::runtime::device::scope::{Refusal, checked, create_buffer};
 use crate::runtime::device::waiting::{Signal, Submission, Watch};
-use crate::runtime::memory::bind_groups::BindGroups;
 use crate::runtime::memory::buffer::Contents;
 use crate::runtime::memory::pool::Pool;
 use crate::runtime::memory::staging::{PARAMS_BYTES, Staging};
+use crate::runtime::submit::bind_groups::BindGroups;
 use crate::runtime::submit::command::Command;
 use crate::runtime::submit::encode::encode;
 use crate::runtime::submit::pacing::Load;
@@ -60,7 +60,7 @@ impl Batch {
         staging.make_room(&device, 0)?;
         let params = create_buffer(&device, PARAMS_BYTES as u64, usage, 0)?;
         let bind_groups = Arc::new(Mutex::new(BindGroups::new(device.clone(), params.clone())));
-        pool.prune_on_free(Arc::clone(&bind_groups));
+        pool.tell_on_free(bind_groups.clone());
         Ok(Self {
             params_alignment: Packing::alignment(&device),
             bind_groups,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::runtime::memory::buffer::Contents;
-use crate::runtime::submit::program::CompiledDispatch;
+use crate::runtime::shader::compiled::CompiledDispatch;
 use crate::runtime::{Binding, Buffer};
 use crate::{Error, Result};
 

@@ -1,6 +1,6 @@
 //! Turning recorded commands into a wgpu command buffer.
 
-use crate::runtime::memory::bind_groups::BindGroups;
+use crate::runtime::submit::bind_groups::BindGroups;
 use crate::runtime::submit::command::Command;
 use crate::runtime::timing::clock::Stopwatch;
 use crate::runtime::timing::events::Recorder;
@@ -24,7 +24,7 @@ pub(crate) fn encode(
             continue;
         };
         let timestamp_writes = match &mut recorder {
-            Some(recorder) => recorder.next_pass(device, first),
+            Some(recorder) => recorder.next_pass(device, &first.step),
             None => stopwatch.as_deref_mut().and_then(Stopwatch::next_pass),
         };
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });

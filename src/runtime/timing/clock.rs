@@ -1,11 +1,6 @@
 //! Timing work by the device's own clock, where that can be trusted.
 
-use web_time::Instant;
-
-use crate::Result;
-use crate::runtime::device::scope::{checked, create_buffer};
-use crate::runtime::submit::command::Command;
-use crate::runtime::{Buffer, Gpu};
+use crate::runtime::device::scope::checked;
 
 /// The passes that one stopwatch can time. Beyond that the wall clock is used.
 const MAX_PASSES: u32 = 512;
@@ -29,6 +24,11 @@ pub struct Timing {
 }
 
 impl Timing {
+    /// `ticks` are the start and the end of each pass, if the device gave any.
+    pub(crate) fn new(ticks: &[u64], nanoseconds_per_tick: f64, wall_seconds: f64) -> Self {
+        Self { device_seconds: credible_seconds(ticks, nanoseconds_per_tick, wall_seconds), wall_seconds }
+    }
+
     /// The best figure there is for the time that the device worked.
     pub fn seconds(&self) -> f64 {
         self.device_seconds.unwrap_or(self.wall_seconds)
@@ -53,10 +53,15 @@ pub(crate) struct Stopwatch {
 }
 
 impl Stopwatch {
-    fn new(device: &wgpu::Device) -> Option<Self> {
+    pub fn new(device: &wgpu::Device) -> Option<Self> {
         let descriptor =
             wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 * MAX_PASSES };
         Some(Self { queries: checked(device, || device.create_query_set(&descriptor)).ok()?, passes: 0 })
+    }
+
+    /// The queries and the number of passes, if it has timed them all.
+    pub fn finish(self) -> Option<(wgpu::QuerySet, u32)> {
+        (1..=MAX_PASSES).contains(&self.passes).then_some((self.queries, self.passes))
     }
 
     pub fn next_pass(&mut self) -> Option<wgpu::ComputePassTimestampWrites<'_>> {
@@ -66,78 +71,6 @@ impl Stopwatch {
             beginning_of_pass_write_index: Some(2 * self.passes - 2),
             end_of_pass_write_index: Some(2 * self.passes - 1),
         })
-    }
-}
-
-impl Gpu {
-    /// Times the kernels that `work` records, after waiting for earlier work. Whatever other threads record on this
-    /// device meanwhile is timed too.
-    ///
-    /// A kernel's first call compiles it, so run the work once before timing it.
-    ///
-    /// ```
-    /// # use ridgepoint::{DType, Gpu, Tensor};
-    /// # let gpu = Gpu::new()?;
-    /// let x = Tensor::zeros(&gpu, &[256, 256], DType::F32)?;
-    /// x.copy()?;
-    /// let timing = gpu.time(|| x.copy().map(drop))?;
-    /// println!("{:.1} µs by the {:?} clock", timing.seconds() * 1e6, timing.clock());
-    /// # Ok::<(), ridgepoint::Error>(())
-    /// ```
-    #[cfg(not(target_arch = "wasm32"))]
-    pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Timing> {
-        pollster::block_on(self.time_async(work))
-    }
-
-    /// The async twin of `time`.
-    pub async fn time_async(&self, work: impl FnOnce() -> Result<()>) -> Result<Timing> {
-        self.sync_async().await?;
-        let stopwatch = self.capabilities().timestamps.then(|| Stopwatch::new(&self.context().device)).flatten();
-        let start = Instant::now();
-        let stopwatch = self.record_under(stopwatch, work)?;
-        self.sync_async().await?;
-        let wall_seconds = start.elapsed().as_secs_f64();
-
-        let ticks = match stopwatch {
-            Some(Stopwatch { queries, passes: passes @ 1..=MAX_PASSES }) => self.read_ticks(queries, passes).await?,
-            _ => Vec::new(),
-        };
-        let nanoseconds_per_tick = self.context().queue.get_timestamp_period().into();
-        Ok(Timing { device_seconds: credible_seconds(&ticks, nanoseconds_per_tick, wall_seconds), wall_seconds })
-    }
-
-    /// Records and submits `work` with `stopwatch` on its passes, and gives the stopwatch back.
-    fn record_under(
-        &self,
-        stopwatch: Option<Stopwatch>,
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<Option<Stopwatch>> {
-        let context = self.context();
-        let _only_timer = context.timing.lock();
-        let outer = std::mem::replace(&mut context.batch.lock().stopwatch, stopwatch);
-        let recorded = work().and_then(|()| self.flush());
-        let stopwatch = std::mem::replace(&mut context.batch.lock().stopwatch, outer);
-        recorded.map(|()| stopwatch)
-    }
-
-    /// The start and end tick of the first `passes` passes.
-    pub(crate) async fn read_ticks(&self, queries: wgpu::QuerySet, passes: u32) -> Result<Vec<u64>> {
-        let (context, bytes) = (self.context(), u64::from(passes) * 16);
-        let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
-        let resolved = Buffer::unpooled(create_buffer(&context.device, bytes, usage, 0)?);
-        {
-            let mut batch = context.batch.lock();
-            batch.push(
-                Command::ResolveTimestamps { queries, count: 2 * passes, into: resolved.contents().clone() },
-                0.0,
-            )?;
-        }
-        // Some Vulkan drivers give zeros if the submission that resolves timestamps also copies them.
-        self.sync_async().await?;
-        let mut ticks = Vec::new();
-        self.download(&resolved, 0..bytes, |piece| ticks.extend(bytemuck::pod_collect_to_vec::<u8, u64>(piece)))
-            .await?;
-        Ok(ticks)
     }
 }
 

@@ -5,12 +5,12 @@
 use web_time::Instant;
 
 use crate::runtime::device::scope::checked;
-use crate::runtime::submit::command::RecordedDispatch;
-use crate::runtime::{Clock, Gpu, Kernel};
-use crate::{Cost, Error, Result};
+use crate::runtime::shader::compiled::CompiledDispatch;
+use crate::runtime::{Clock, Kernel};
+use crate::{Cost, Error};
 
 /// Two timestamps each fill the largest query set.
-const EVENTS_A_SET: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
+pub(crate) const EVENTS_A_SET: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 
 /// One dispatch that ran.
 #[derive(Clone, Debug)]
@@ -28,22 +28,26 @@ pub struct Event {
 #[derive(Debug)]
 pub(crate) struct Recorder {
     clock: Clock,
-    start: Instant,
-    events: Vec<Event>,
-    query_sets: Vec<wgpu::QuerySet>,
+    pub start: Instant,
+    pub events: Vec<Event>,
+    pub query_sets: Vec<wgpu::QuerySet>,
     /// Why some dispatch could not be timed.
-    fault: Option<Error>,
+    pub fault: Option<Error>,
 }
 
 impl Recorder {
+    pub fn new(clock: Clock) -> Self {
+        Self { clock, start: Instant::now(), events: Vec::new(), query_sets: Vec::new(), fault: None }
+    }
+
     /// Notes a dispatch that is being encoded, and gives the timestamps for its pass if the device's clock is in use.
     pub fn next_pass(
         &mut self,
         device: &wgpu::Device,
-        launch: &RecordedDispatch,
+        step: &CompiledDispatch,
     ) -> Option<wgpu::ComputePassTimestampWrites<'_>> {
-        let (kernel, index) = (launch.step.pipeline.kernel.clone(), (self.events.len() % EVENTS_A_SET) as u32);
-        let (cost, starts_call) = (launch.step.cost, launch.step.starts_call);
+        let (kernel, index) = (step.pipeline.kernel.clone(), (self.events.len() % EVENTS_A_SET) as u32);
+        let (cost, starts_call) = (step.cost, step.starts_call);
         self.events.push(Event { kernel, cost, starts_call, start_seconds: 0.0, seconds: 0.0 });
         if self.clock == Clock::Wall || self.fault.is_some() {
             return None;
@@ -76,80 +80,6 @@ impl Recorder {
         if let Some(event) = self.events.last_mut().filter(|event| event.seconds == 0.0) {
             (event.start_seconds, event.seconds) =
                 ((submitted - self.start).as_secs_f64(), submitted.elapsed().as_secs_f64());
-        }
-    }
-}
-
-/// Keeps a device recording events until it is finished or dropped.
-#[derive(Debug)]
-pub struct Recording(Option<Gpu>);
-
-#[doc(hidden)]
-impl Gpu {
-    /// Starts timing each dispatch by `clock`.
-    pub fn record_events(&self, clock: Clock) -> Result<Recording> {
-        if clock == Clock::Wall && cfg!(target_arch = "wasm32") {
-            return Err(failure("the browser gives no timestamps that agree with the wall clock"));
-        }
-        let mut batch = self.context().batch.lock();
-        refuse_second(batch.recorder.as_ref())?;
-        batch.flush()?;
-        batch.recorder =
-            Some(Recorder { clock, start: Instant::now(), events: Vec::new(), query_sets: Vec::new(), fault: None });
-        Ok(Recording(Some(self.clone())))
-    }
-
-    pub(crate) fn check_not_recording(&self) -> Result<()> {
-        refuse_second(self.context().batch.lock().recorder.as_ref())
-    }
-}
-
-fn refuse_second(recorder: Option<&Recorder>) -> Result<()> {
-    recorder.map_or(Ok(()), |_| {
-        Err(Error::invalid("Profiler", "a device that is being profiled", "one profiler at a time"))
-    })
-}
-
-fn failure(reason: &str) -> Error {
-    Error::Device { action: "profiling".into(), reason: reason.into() }
-}
-
-impl Recording {
-    /// Waits for the work, and gives its events in order.
-    pub async fn finish(mut self) -> Result<Vec<Event>> {
-        let gpu = self.0.take().expect("only finishing takes the device");
-        let (flushed, recorder) = {
-            let mut batch = gpu.context().batch.lock();
-            (batch.flush(), batch.recorder.take())
-        };
-        let Recorder { start, mut events, query_sets, fault, .. } =
-            recorder.expect("only its recording ends a recorder");
-        flushed?;
-        fault.map_or(Ok(()), Err)?;
-        gpu.sync_async().await?;
-
-        let wall_seconds = start.elapsed().as_secs_f64();
-        let seconds_per_tick = f64::from(gpu.context().queue.get_timestamp_period()) * 1e-9;
-        let mut first_tick = None;
-        for (queries, events) in query_sets.into_iter().zip(events.chunks_mut(EVENTS_A_SET)) {
-            let ticks = gpu.read_ticks(queries, events.len() as u32).await?;
-            for (event, pass) in events.iter_mut().zip(ticks.chunks_exact(2)) {
-                let seconds = |from: u64, to: u64| to.checked_sub(from).map(|ticks| ticks as f64 * seconds_per_tick);
-                event.start_seconds = seconds(*first_tick.get_or_insert(pass[0]), pass[0]).unwrap_or(0.0);
-                event.seconds = (seconds(pass[0], pass[1]).filter(|&seconds| seconds <= wall_seconds * 1.02))
-                    .ok_or_else(|| failure("the device's timestamps disagree with the wall clock"))?;
-            }
-        }
-        let origin = events.first().map_or(0.0, |event| event.start_seconds);
-        events.iter_mut().for_each(|event| event.start_seconds -= origin);
-        Ok(events)
-    }
-}
-
-impl Drop for Recording {
-    fn drop(&mut self) {
-        if let Some(gpu) = &self.0 {
-            gpu.context().batch.lock().recorder = None;
         }
     }
 }

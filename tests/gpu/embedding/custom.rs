@@ -4,7 +4,7 @@ use ridgepoint::roofline::{Bound, Profiler, Roofs};
 use ridgepoint::{Cost, CustomKernel, DType, Error, Gpu, Result, Tensor};
 
 use super::vector;
-use crate::support::{assert_refused, counting, gpu, gpu_binding, values};
+use crate::support::{assert_refused, counting, gpu, gpu_binding, untuned, values};
 
 const AFFINE: &str = "\
 struct Affine { scale: f32, shift: f32 }
@@ -28,7 +28,7 @@ fn compile_error<P: bytemuck::NoUninit>(source: &str, inputs: usize) -> String {
 
 #[test]
 fn it_runs_between_built_in_operations_in_one_batch() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let (kernel, x) = (affine(&gpu), counting(&gpu, &[3]));
     let y = x.add(&x)?;
     kernel.launch(&[10.0, 1.0]).input(&x).output(&y).run([1, 1, 1])?;
@@ -92,7 +92,7 @@ fn a_bad_launch_is_refused_and_spoils_nothing() -> Result<()> {
     let gpu = gpu_binding(true, 1024);
     let (kernel, x, y) = (affine(&gpu), counting(&gpu, &[2]), counting(&gpu, &[2]));
     let from = |input| kernel.launch(&[1.0, 1.0]).input(input);
-    let (foreign, empty, large) = (counting(&Gpu::new()?, &[2]), counting(&gpu, &[0]), counting(&gpu, &[257]));
+    let (foreign, empty, large) = (counting(&untuned().build()?, &[2]), counting(&gpu, &[0]), counting(&gpu, &[257]));
     assert_refused(from(&x).run([1; 3]), &["0 outputs for affine"]);
     assert_refused(from(&foreign).output(&y).run([1; 3]), &["another `Gpu`"]);
     assert_refused(from(&empty).output(&y).run([1; 3]), &["not empty"]);
@@ -112,7 +112,7 @@ fn a_bad_launch_is_refused_and_spoils_nothing() -> Result<()> {
 
 #[test]
 fn its_declared_cost_puts_it_in_the_profile_and_on_the_roofline() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let (kernel, x) = (affine(&gpu), vector(&gpu, &[1.0; 64]));
     let profiler = Profiler::start(&gpu, &Roofs::new(1e9, 1e10)?)?;
     let y = x.add(&x)?;

@@ -9,7 +9,7 @@ use ridgepoint::wgpu::{self, BufferUsages as Usage};
 use ridgepoint::{Attention, DType, Error, Gpu, Result, Tensor};
 
 use super::{buffer_of, submit, vector};
-use crate::support::{assert_refused, counting, gpu, values};
+use crate::support::{assert_refused, counting, gpu, untuned, values};
 
 /// The application's own handle on the adapter that the other tests use.
 fn adapter() -> &'static wgpu::Adapter {
@@ -49,8 +49,8 @@ fn the_descriptor_gives_all_that_an_own_device_has_and_options_still_apply() -> 
     let (device, queue) = block_on(adapter().request_device(&Gpu::device_descriptor(adapter()))).unwrap();
     let full = Gpu::from_wgpu(adapter(), device.clone(), queue.clone())?;
     let same = format!("{} {}", full.adapter().name(), full.adapter().backend());
-    assert_eq!(full.capabilities(), Gpu::builder().adapter(same).build()?.capabilities());
-    assert_eq!(Gpu::builder().subgroups(false).build_on(adapter(), device, queue)?.capabilities().subgroups, None);
+    assert_eq!(full.capabilities(), untuned().adapter(same).build()?.capabilities());
+    assert_eq!(untuned().subgroups(false).build_on(adapter(), device, queue)?.capabilities().subgroups, None);
     Ok(())
 }
 

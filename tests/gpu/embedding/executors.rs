@@ -2,20 +2,20 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use ridgepoint::{CustomKernel, Gpu, Result};
+use ridgepoint::{CustomKernel, Result};
 
 use super::vector;
-use crate::support::counting;
+use crate::support::{counting, untuned};
 
 /// Every async call, on a device that nobody polls by hand.
 async fn every_call() -> Result<Vec<f32>> {
     let source = "@group(0) @binding(1) var<storage, read_write> x: f32;
         @compute @workgroup_size(1) fn main() { x = 9.0; }";
-    let gpu = Gpu::builder().build_async().await?;
+    let gpu = untuned().build_async().await?;
     let (kernel, x) = (CustomKernel::<()>::builder("nine", source).build_async(&gpu).await?, counting(&gpu, &[2, 2]));
     gpu.time_async(|| kernel.launch(&()).output(&x).run([1, 1, 1])).await?;
     gpu.sync_async().await?;
@@ -41,24 +41,23 @@ fn async_calls_finish_as_tasks_on_one_tokio_thread() {
 /// executor has fired. A future that blocked would never let it, and one that spun would be polled meanwhile.
 #[test]
 fn a_waiting_read_neither_blocks_the_executor_nor_spins() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let x = counting(&gpu, &[2, 2]).transpose(0, 1)?;
     x.to_vec::<f32>()?;
-    let (release, released) = mpsc::channel::<()>();
-    let released = Arc::new(std::sync::Mutex::new(released));
-    let (hold, holding) = mpsc::channel();
+    let ((release, released), (hold, holding)) = (mpsc::channel::<()>(), mpsc::channel());
+    let released = Arc::new(Mutex::new(released));
+    // A callback may run on any thread, or not until the next submission. So this tries until one is on the right thread.
     let is_held = (0..1000).any(|_| {
         let (hold, released) = (hold.clone(), released.clone());
         x.copy_from(&vector(&gpu, &[5.0])).and_then(|()| gpu.flush()).unwrap();
         gpu.wgpu_queue().on_submitted_work_done(move || {
-            // A submission on the test's thread may be the one to run this.
-            let is_poller = std::thread::current().name() == Some("ridgepoint-poll");
-            hold.send(is_poller).unwrap();
-            is_poller.then(|| released.lock().unwrap().recv());
+            if std::thread::current().name() == Some("ridgepoint-poll") && hold.send(()).is_ok() {
+                released.lock().unwrap().recv().unwrap_err();
+            }
         });
         // This wakes the polling thread and, unlike a read, submits nothing that could run the callback first.
         let _ = pin!(gpu.sync_async()).poll(&mut Context::from_waker(Waker::noop()));
-        holding.recv_timeout(Duration::from_secs(300)).unwrap()
+        holding.recv_timeout(Duration::from_millis(100)).is_ok()
     });
     assert!(is_held, "the polling thread never ran the callback");
 

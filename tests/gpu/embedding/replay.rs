@@ -4,10 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use ridgepoint::wgpu::BufferUsages as Usage;
-use ridgepoint::{DType, Gpu, PendingRead, Result, Tensor};
+use ridgepoint::{DType, PendingRead, Result, Tensor};
 
 use super::{buffer_of, submit, vector};
-use crate::support::{assert_refused, counting, gpu, values};
+use crate::support::{assert_refused, counting, gpu, untuned, values};
 
 fn collect(mut pending: PendingRead<f32>) -> Vec<f32> {
     let start = Instant::now();
@@ -23,7 +23,7 @@ fn collect(mut pending: PendingRead<f32>) -> Vec<f32> {
 
 #[test]
 fn precompiling_runs_nothing_and_leaves_nothing_to_compile() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let x = counting(&gpu, &[2, 2]);
     let step = || x.copy_from(&x.matmul(&x)?.add(&x)?);
     gpu.precompile(step)?;
@@ -37,7 +37,7 @@ fn precompiling_runs_nothing_and_leaves_nothing_to_compile() -> Result<()> {
 
 #[test]
 fn a_replay_runs_between_the_callers_commands_and_costs_nothing_new() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST;
     let [input, frames, shown] = [&[0.0; 2][..], &[1.0, 2.0, 3.0, 4.0], &[0.0; 2]].map(|v| buffer_of(&gpu, v, usage));
     let x = Tensor::from_wgpu(&gpu, &[2], DType::F32, input.clone())?;
@@ -80,7 +80,7 @@ fn every_replay_starts_its_own_tensors_afresh_and_carries_the_callers_on() -> Re
 
 #[test]
 fn a_long_chain_reuses_its_own_memory_and_shares_none_with_other_work() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = untuned().build()?;
     let one = vector(&gpu, &[1.0]);
     let (sequence, count) = gpu.capture(|| (0..1000).try_fold(one.clone(), |count, _| count.add(&one)))?;
     assert_eq!((sequence.dispatches(), gpu.statistics().buffers_created()), (1000, 3));

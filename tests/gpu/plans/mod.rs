@@ -1,4 +1,4 @@
-//! The plans that other adapters would get, held to their limits and features. Nothing here runs a kernel.
+//! The plans that other adapters would get, held to their limits and features. Nothing here needs a driver.
 
 mod shader;
 
@@ -8,13 +8,19 @@ use std::sync::{Arc, LazyLock, Mutex};
 use proptest::prelude::*;
 use ridgepoint::internal::cases::{PRESETS, Preset, catalogue, inventory};
 use ridgepoint::internal::runtime::{Capabilities, Dispatch, Kernel, SOURCES, Trace};
-use ridgepoint::{DType, Error};
+use ridgepoint::{DType, Error, Gpu};
 
 use self::shader::Shader;
-use crate::support::{gpu, gpu_with, seeded};
+use crate::support::seeded;
 
 /// Adreno's, which is the shortest.
 const WATCHDOG_SECONDS: f64 = 0.5;
+
+static PLANNER: LazyLock<Gpu> = LazyLock::new(|| Gpu::without_device().unwrap());
+
+fn planning_for(capabilities: &Capabilities) -> Gpu {
+    PLANNER.with_overrides(|overrides| overrides.capabilities = Some(capabilities.clone()))
+}
 
 fn shader_of(kernel: &Kernel) -> Arc<Shader> {
     static SHADERS: LazyLock<Mutex<HashMap<Kernel, Arc<Shader>>>> = LazyLock::new(Mutex::default);
@@ -64,7 +70,7 @@ fn faults_in(trace: &Trace, capabilities: &Capabilities) -> BTreeSet<String> {
 fn every_variant_keeps_to_every_preset() {
     let mut found = HashMap::new();
     for preset @ Preset { name, capabilities } in &PRESETS {
-        let listed = inventory(&preset.handle(gpu()), &[], |case, run| {
+        let listed = inventory(&preset.handle(&PLANNER), &[], |case, run| {
             for fault in faults_in(&run.trace, capabilities) {
                 found.entry(fault).or_insert_with(|| format!("{} {:?} on {name}", case.name, run.trace.chosen()));
             }
@@ -80,7 +86,7 @@ fn the_checks_reach_every_shader_file_and_every_variant_that_is_timed() {
     let usual: HashSet<_> = catalogue::usual().collect();
     let (mut kernels, mut checked, mut timed) = (HashSet::new(), BTreeSet::new(), BTreeSet::new());
     for preset in &PRESETS {
-        let listed = inventory(&preset.handle(gpu()), &[], |case, run| match usual.contains(&case.name) {
+        let listed = inventory(&preset.handle(&PLANNER), &[], |case, run| match usual.contains(&case.name) {
             true => timed.extend(run.trace.chosen()),
             false => {
                 checked.extend(run.trace.chosen());
@@ -99,7 +105,7 @@ fn the_checks_reach_every_shader_file_and_every_variant_that_is_timed() {
 
 #[test]
 fn a_long_matmul_is_many_short_submissions() {
-    let browser = gpu_with(|own| *own = Capabilities::WEBGPU);
+    let browser = planning_for(&Capabilities::WEBGPU);
     let trace = catalogue::parse("matmul:8192x8192x8192").unwrap().trace(&browser).unwrap();
     let seconds: Vec<_> =
         trace.dispatches.iter().map(|piece| Capabilities::WEBGPU.estimated_seconds(piece.cost)).collect();
@@ -109,7 +115,7 @@ fn a_long_matmul_is_many_short_submissions() {
 #[test]
 fn new_sizes_seldom_need_new_kernels() {
     for Preset { name, capabilities } in &PRESETS {
-        let gpu = gpu_with(|own| *own = capabilities.clone());
+        let gpu = planning_for(capabilities);
         let trace = |rows| catalogue::parse(&format!("matmul:{rows}x256x256")).unwrap().trace(&gpu).unwrap();
         let kernels: HashSet<_> = (1..=100).flat_map(|rows| trace(rows).dispatches).map(|piece| piece.kernel).collect();
         assert!(kernels.len() <= 12, "{} kernels on {name}", kernels.len());
@@ -129,7 +135,7 @@ proptest! {
         let recipes: Vec<_> = catalogue::recipes().collect();
         let (recipe, Preset { name, capabilities }) = (recipe.get(&recipes), &PRESETS[preset]);
         let sizes = &sizes[..recipe.sizes.len()];
-        match (recipe.build)(sizes, dtype).trace(&gpu_with(|own| *own = capabilities.clone())) {
+        match (recipe.build)(sizes, dtype).trace(&planning_for(capabilities)) {
             Ok(trace) => {
                 let faults = faults_in(&trace, capabilities);
                 prop_assert!(faults.is_empty(), "{} {sizes:?} on {name}: {faults:?}", recipe.operation);

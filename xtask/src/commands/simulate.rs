@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use xshell::{Cmd, Shell};
 
-use crate::driver::Driver;
 use crate::{Result, cargo, process};
 
 #[derive(clap::Args)]
@@ -20,10 +19,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     process::hand_over(command(&Shell::new()?)?.args(&args.args))
 }
 
-/// The simulator, which needs some adapter to open.
 pub fn command(sh: &Shell) -> Result<Cmd<'_>> {
-    let driver = Driver::unless_a_gpu_works(&cargo::tool_for_tests()?)?;
     // Built beside the tool's tests, it shares their wgpu.
     let beside_tests = ["--package", "simulator", "--package", "ridgepoint", "--test", "tool"];
-    Ok(driver.select_for(sh.cmd(cargo::executable("simulate", &beside_tests)?)))
+    Ok(sh.cmd(cargo::executable("simulate", &beside_tests)?))
 }

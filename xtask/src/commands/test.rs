@@ -1,4 +1,4 @@
-//! `cargo xtask test`: `cargo test`, on a driver that works.
+//! `cargo xtask test`: `cargo test` in two tiers, on a driver that works.
 
 use std::process::ExitCode;
 
@@ -7,11 +7,30 @@ use xshell::Shell;
 use crate::driver::Driver;
 use crate::{Result, cargo, process};
 
+/// What one run of `cargo test` takes, and what it gives to the test programs.
+type Part = (&'static str, &'static str);
+
+const QUICK: &[Part] = &[("--package ridgepoint --tests", "")];
+
+/// The slow tests are marked `#[ignore]`. So is one that only `cargo xtask drivers` can run.
+const REST: &[Part] = &[
+    ("--package ridgepoint --tests", "--ignored --skip an_allocation_that_the_driver_refuses"),
+    ("--package ridgepoint --doc", ""),
+    // Built beside the crate's tests, the simulator's share their wgpu.
+    ("--package ridgepoint --package simulator --test simulator", ""),
+    ("--package xtask", ""),
+    ("--package generate", ""),
+];
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// Passed on to `cargo test`
-    #[arg(allow_hyphen_values = true)]
-    args: Vec<String>,
+    /// Run all that the quick tests leave out: the slow tests, the documentation's examples and the other packages
+    #[arg(long)]
+    all: bool,
+
+    /// Run only the tests whose names contain one of these
+    #[arg(value_name = "TEXT")]
+    names: Vec<String>,
 
     /// Passed on to the test programs
     #[arg(last = true)]
@@ -20,7 +39,17 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (sh, driver) = (Shell::new()?, Driver::unless_a_gpu_works(&cargo::tool_for_tests()?)?);
-    let test = cargo::command(&sh, "test").args(["--package", "ridgepoint", "--package", "xtask"]).args(&args.args);
-    let separator = (!args.test_args.is_empty()).then_some("--");
-    process::hand_over(driver.select_for(test).args(separator).args(&args.test_args))
+    // The developer's tuning cache must not choose the kernels.
+    sh.set_var("RIDGEPOINT_CACHE", cargo::output_folder("tmp/no-tuning"));
+    // Most of the tests' time on lavapipe goes to compiling shaders, which this shortens.
+    sh.set_var("GALLIVM_PERF", "nopt");
+    let mut outcome = ExitCode::SUCCESS;
+    for (targets, options) in if args.all { REST } else { QUICK } {
+        let test = cargo::command(&sh, "test").arg("--no-fail-fast").args(targets.split(' ')).arg("--");
+        let test = driver.select_for(test).args(options.split_whitespace()).args(&args.names).args(&args.test_args);
+        if process::hand_over(test)? != ExitCode::SUCCESS {
+            outcome = ExitCode::FAILURE;
+        }
+    }
+    Ok(outcome)
 }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use comfy_table::{CellAlignment, Table, presets};
-use ridgepoint::{Gpu, Tuning};
+use ridgepoint::Gpu;
 use simulator::{Liberties, Options};
 
 type Error = Box<dyn std::error::Error>;
@@ -76,8 +76,7 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<ExitCode> {
-    // Tensors need a device to belong to, though nothing runs on it.
-    let gpu = Gpu::builder().tuning(Tuning::Off).build()?;
+    let gpu = Gpu::without_device()?;
     if args.scorecard {
         return scorecard::print(&gpu).map(|()| ExitCode::SUCCESS);
     }

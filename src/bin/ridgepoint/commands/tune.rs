@@ -14,7 +14,7 @@ use crate::progress::Progress;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Cases such as matmul:1024x1024x1024 or linear:1x4096x4096:q4_0 [default: the usual ones of every operation]
+    /// Cases such as matmul:1024x1024x1024 or linear:1x4096x4096:q4_0 [default: some common shapes of the main operations]
     cases: Vec<String>,
 
     /// The time to spend in all, such as 30s or 5min

@@ -1,0 +1,14 @@
+// Prefetching the four keys or values from `key`, for lanes that are about to gather them.
+
+#include "common/cpu/prefetch.wgsl"
+
+#for T in [k, v]
+fn T_prefetch(work: Work, key: u32) {
+    const QUADS = {{ "VALUE_QUADS" if T.name == "v" else "HEAD_QUADS" }};
+    @unroll for (var i = 0u; i < select(0u, 4u, PREFETCH); i++) {
+        @unroll for (var quad = 0u; quad < QUADS; quad += 128u / T_BITS) {
+            prefetch(T_columns(T_start(work, key + i), quad).x);
+        }
+    }
+}
+#endfor

@@ -1,0 +1,66 @@
+// Reads an operand in place, through its strides. Cores reach their operands only through these functions, so another
+// way of finding them needs another loader and no new core.
+//
+// Lines beyond the edge repeat the last, which is harmless since their sums are dropped.
+
+const T_IS_LEFT = {{ "true" if T.name == "a" else "false" }};
+// Whether the core takes its quads along the depth, and not across the lines.
+const T_ALONG_DEPTH = select(B_ALONG_DEPTH, A_ALONG_DEPTH, T_IS_LEFT);
+const T_TILE_LINES = select(TILE_COLUMNS, TILE_ROWS, T_IS_LEFT);
+
+fn T_lines() -> u32 {
+    return select(params.columns, params.rows, T_IS_LEFT);
+}
+
+fn T_first_line(tile: Tile) -> u32 {
+    return select(tile.column, tile.row, T_IS_LEFT);
+}
+
+// The plan gives `c` the strides of `b`.
+fn T_line_step() -> u32 {
+    return select(select(params.b.inner.x, params.a.inner.y, T_IS_LEFT), 1u, T_ALIGNED && !T_ALONG_DEPTH);
+}
+
+fn T_depth_step() -> u32 {
+    return select(select(params.b.inner.y, params.a.inner.x, T_IS_LEFT), 1u, T_ALIGNED && T_ALONG_DEPTH);
+}
+
+// Where `line` starts. A core can find that once, and pass it to `T_along` and `T_run` for each depth.
+fn T_line(tile: Tile, line: u32) -> u32 {
+    return tile.T + min(line, T_lines() - 1u) * T_line_step();
+}
+
+// `count` values of a line, from depth `k`.
+fn T_along(start: u32, k: u32, count: u32) -> vec4f {
+    return T_quad(start + k * T_depth_step(), T_depth_step(), count);
+}
+
+// The values of four lines at depth `k`. `line` is a multiple of four.
+fn T_across(tile: Tile, line: u32, k: u32) -> vec4f {
+    let first = min(line, (T_lines() - 1u) & ~3u);
+    return T_quad(tile.T + first * T_line_step() + k * T_depth_step(), T_line_step(), min(T_lines() - first, 4u));
+}
+
+// A patch: vector `i` holds four lines at depth `k + i`. Depths beyond the end repeat earlier ones, and `clip` turns
+// those into zeros. A constant `is_whole` promises that there are none, and saves the clamps.
+fn T_patch(tile: Tile, line: u32, k: u32, is_whole: bool) -> mat4x4f {
+    #if (A_ALONG_DEPTH if T.name == "a" else B_ALONG_DEPTH)
+    let first = select(min(k, (params.depth - 1u) & ~3u), k, is_whole);
+    let count = select(min(params.depth - first, 4u), 4u, is_whole);
+    return transpose(mat4x4(
+        T_along(T_line(tile, line), first, count),
+        T_along(T_line(tile, line + 1u), first, count),
+        T_along(T_line(tile, line + 2u), first, count),
+        T_along(T_line(tile, line + 3u), first, count),
+    ));
+    #else
+    let wanted = k + vec4(0u, 1u, 2u, 3u);
+    let depths = select(min(wanted, vec4(params.depth - 1u)), wanted, is_whole);
+    return mat4x4(
+        T_across(tile, line, depths.x),
+        T_across(tile, line, depths.y),
+        T_across(tile, line, depths.z),
+        T_across(tile, line, depths.w),
+    );
+    #endif
+}

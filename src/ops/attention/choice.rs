@@ -1,0 +1,54 @@
+//! Which kernel runs a call.
+
+use super::fitted::{DECODING_ROWS, FEW_ROWS, Fitted, Sizes};
+use super::kernels::{self, cpu};
+use crate::plan::Planner;
+use crate::runtime::{Class, Work};
+
+/// The keys of the case by which steps of decoding are tuned.
+const DECODING_KEYS: usize = 4096;
+
+pub fn choose(planner: &mut Planner<'_>, sizes: &Sizes) -> Fitted {
+    let device = planner.capabilities;
+    // The last of each list of defaults fits any device.
+    let (own_kernels, defaults): (&[_], &[_]) = match sizes.rows {
+        _ if device.is_software() => (cpu::ALL, cpu::defaults(sizes)),
+        ..=FEW_ROWS => (&[], &["decode-teams"]),
+        ..=32 => (&[], &["flash-matrix", "flash-32x64"]),
+        _ => (&[], device.heuristics().attention_tiles),
+    };
+    let variants = kernels::ALL.iter().chain(own_kernels).copied().flatten();
+    let has_room = |kernel: &Fitted| device.has_room_for(kernel.workgroup, kernel.workgroup_bytes);
+    planner.choose_fitted(class(sizes), variants, |fit| fit(sizes, device).filter(has_room), defaults)
+}
+
+/// The calls that share a best variant with one of these sizes.
+fn class(sizes: &Sizes) -> Class {
+    let work = if sizes.causal { Work::Causal } else { Work::Attention };
+    let keys = if sizes.rows <= DECODING_ROWS { DECODING_KEYS } else { sizes.keys.max(1) };
+    Class::new(work, &[sizes.kv_heads, sizes.rows, keys, sizes.head.max(sizes.value)], sizes.dtypes[1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::DType;
+    use crate::runtime::{Capabilities, Family};
+
+    #[test]
+    fn every_head_size_has_a_default_on_the_least_device() {
+        for family in [Family::Software, Family::Nvidia, Family::Unknown] {
+            let device = Capabilities { family, max_workgroup_size: 128, ..Capabilities::WEBGPU };
+            for (head, value) in (1..=256).flat_map(|size| [(size, size), (size, 257 - size)]) {
+                for rows in [1, 8, 9, 1000] {
+                    let dtypes = [DType::F32; 3];
+                    let sizes =
+                        Sizes { kv_heads: 1, rows, keys: 100, head, value, dtypes, aligned: true, causal: false };
+                    // The planner asserts that one of the defaults fits.
+                    let kernel = choose(&mut Planner::new("attention", &device, 0, &|_, _| None, false), &sizes);
+                    assert!(4 * kernel.head_quads >= head && 4 * kernel.value_quads >= value, "{sizes:?}");
+                }
+            }
+        }
+    }
+}

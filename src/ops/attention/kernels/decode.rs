@@ -1,0 +1,42 @@
+//! shaders/attention/decode.wgsl: a few rows, as in a step of decoding.
+
+use crate::ops::attention::fitted::{DECODING_ROWS, FEW_ROWS, Fitted, QUAD_BYTES, Sizes, Variants, quads};
+use crate::plan::Variant;
+use crate::runtime::Capabilities;
+
+pub const VARIANTS: Variants = &[Variant::new("decode-teams", teams)];
+
+fn teams(sizes: &Sizes, device: &Capabilities) -> Option<Fitted> {
+    // Larger teams keep each member's sums within its registers.
+    let mut kernel = fit(sizes, device, 64, if sizes.value > 64 { 16 } else { 8 })?;
+    kernel.constants.push(("PREFETCH", false.into()));
+    Some(kernel)
+}
+
+/// `team` invocations share a key.
+pub fn fit(sizes: &Sizes, device: &Capabilities, workgroup: usize, team: usize) -> Option<Fitted> {
+    if sizes.rows > DECODING_ROWS {
+        return None;
+    }
+    let teams = workgroup / team;
+    let (head_quads, value_quads) = (quads(sizes.head, team), quads(sizes.value, team));
+    let share_quads = |rows: usize| usize::max(rows * workgroup, teams * value_quads);
+    let workgroup_bytes = |rows: usize| {
+        let figures = (4 * teams * rows).next_multiple_of(QUAD_BYTES);
+        (rows * head_quads + share_quads(rows) + teams * rows) * QUAD_BYTES + 2 * figures
+    };
+    let most_rows = (1..=FEW_ROWS).rfind(|&rows| workgroup_bytes(rows) <= device.max_workgroup_bytes as usize)?;
+    let rows = sizes.rows.div_ceil(sizes.rows.div_ceil(most_rows));
+    Some(Fitted {
+        shader: "attention/decode",
+        workgroup,
+        rows,
+        keys: 4 * teams,
+        head_quads,
+        value_quads,
+        constants: vec![("TEAM", team.into()), ("SHARE_QUADS", share_quads(rows).into())],
+        iterations: 2 + head_quads / team,
+        workgroup_bytes: workgroup_bytes(rows),
+        uses_matrix_units: false,
+    })
+}

@@ -1,0 +1,132 @@
+//! Diverting one thread's operations from the batch, to keep them as a [`Sequence`].
+
+use std::cell::RefCell;
+
+use crate::runtime::replay::captured::Captured;
+use crate::runtime::submit::command::Command;
+use crate::runtime::{Binding, Buffer, Gpu, Sequence};
+use crate::{Error, Result};
+
+thread_local! {
+    /// Tensors bring their own handles on the device, so a capture belongs to the thread and not to a handle.
+    static OPEN: RefCell<Option<Capture>> = const { RefCell::new(None) };
+}
+
+struct Capture {
+    gpu: Gpu,
+    captured: Captured,
+}
+
+/// Puts back the capture that was open before, even if the work panics.
+struct Swap(Option<Capture>);
+
+impl Swap {
+    fn to(capture: Option<Capture>) -> Self {
+        Self(OPEN.replace(capture))
+    }
+}
+
+impl Drop for Swap {
+    fn drop(&mut self) {
+        OPEN.set(self.0.take());
+    }
+}
+
+impl Gpu {
+    /// Plans and compiles the operations that `work` calls on this thread and device, and keeps them as a
+    /// [`Sequence`] instead of running them. It also returns what `work` does: usually the tensors that each replay
+    /// fills, which hold zeros until the first.
+    ///
+    /// Shapes, scalars and uploaded values are fixed here. To feed a replay, write to a tensor that was made
+    /// beforehand. Reading a tensor within `work` is an error.
+    ///
+    /// ```
+    /// # use ridgepoint::{Gpu, Tensor};
+    /// # let gpu = Gpu::new()?;
+    /// let x = Tensor::from_slice(&gpu, &[2], &[1.0f32, 2.0])?;
+    /// let (sequence, square) = gpu.capture(|| x.mul(&x))?;
+    ///
+    /// x.copy_from(&Tensor::from_slice(&gpu, &[2], &[3.0f32, 4.0])?)?;
+    /// let mut encoder = gpu.wgpu_device().create_command_encoder(&Default::default());
+    /// sequence.replay(&mut encoder)?;
+    /// gpu.wgpu_queue().submit([encoder.finish()]);
+    /// assert_eq!(square.to_vec::<f32>()?, [9.0, 16.0]);
+    /// # Ok::<(), ridgepoint::Error>(())
+    /// ```
+    pub fn capture<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(Sequence, T)> {
+        let (capture, value) = self.divert("capture", work)?;
+        Ok((Sequence::new(self, capture)?, value))
+    }
+
+    /// Compiles the pipelines of the operations that `work` calls, and runs none of them. Later calls with the same
+    /// shapes, layouts and dtypes then compile nothing.
+    ///
+    /// ```
+    /// # use ridgepoint::{DType, Gpu, Tensor};
+    /// # let gpu = Gpu::new()?;
+    /// let x = Tensor::zeros(&gpu, &[8, 8], DType::F32)?;
+    /// gpu.precompile(|| x.add(&x))?;
+    /// let compiled = gpu.statistics().pipelines();
+    /// x.add(&x)?;
+    /// assert_eq!(gpu.statistics().pipelines(), compiled);
+    /// # Ok::<(), ridgepoint::Error>(())
+    /// ```
+    pub fn precompile<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<()> {
+        self.divert("precompile", work).map(drop)
+    }
+
+    fn divert<T>(&self, operation: &'static str, work: impl FnOnce() -> Result<T>) -> Result<(Captured, T)> {
+        if OPEN.with_borrow(Option::is_some) {
+            return Err(Error::invalid(operation, "a call within a capture", "one capture at a time on a thread"));
+        }
+        let capture = Capture { gpu: self.clone(), captured: Captured::default() };
+        let _open = Swap::to(Some(capture));
+        let value = work()?;
+        Ok((OPEN.take().expect("nothing else closes a capture").captured, value))
+    }
+
+    /// Calls `change` on this thread's capture of this device, if there is one.
+    pub(crate) fn in_capture<T>(&self, change: impl FnOnce(&mut Captured) -> T) -> Option<T> {
+        OPEN.with_borrow_mut(|open| {
+            open.as_mut().filter(|capture| capture.gpu.is(self)).map(|capture| change(&mut capture.captured))
+        })
+    }
+
+    pub(crate) fn is_capturing(&self) -> bool {
+        !self.overrides().is_dry() && self.in_capture(|_| ()).is_some()
+    }
+
+    /// Runs `work` for real, even within a capture.
+    pub(crate) fn outside_capture<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _closed = Swap::to(None);
+        work()
+    }
+
+    pub(crate) fn hold_in_capture(&self, buffers: &[Buffer]) {
+        self.in_capture(|capture| buffers.iter().for_each(|buffer| capture.hold(buffer)));
+    }
+
+    /// A buffer of the capture's own whose tensors are all dropped, or else a new one.
+    pub(crate) fn allocate_in_capture(&self, bytes: u64) -> Result<Buffer> {
+        if let Some(buffer) = self.in_capture(|capture| capture.reusable(bytes)).flatten() {
+            return Ok(buffer);
+        }
+        let buffer = self.outside_capture(|| self.allocate(bytes))?;
+        // A read before the first replay must not show what the buffer's last user left.
+        self.outside_capture(|| self.clear(&buffer))?;
+        self.in_capture(|capture| capture.own(&buffer));
+        Ok(buffer)
+    }
+
+    /// Uploads `data` once to a buffer of its own, from which each replay copies it.
+    pub(crate) fn upload_in_capture(&self, buffer: &Buffer, data: &[u8]) -> Result<()> {
+        let size = (data.len() as u64).next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+        let constant = self.outside_capture(|| self.allocate(size))?;
+        self.outside_capture(|| self.upload(&constant, data))?;
+        self.in_capture(|capture| [&constant, buffer].map(|buffer| capture.hold(buffer)));
+        let into = Binding { buffer: buffer.contents().clone(), offset: 0, size };
+        self.enqueue(
+            [(0.0, Command::Upload { staged: constant.contents().raw().clone(), offset: 0, into })].into_iter(),
+        )
+    }
+}

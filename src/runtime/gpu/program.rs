@@ -1,0 +1,75 @@
+//! Compiling a plan, and recording it.
+
+use std::hash::Hasher;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Gpu;
+use crate::Result;
+use crate::runtime::shader::compiled::CompiledDispatch;
+use crate::runtime::submit::command::{Command, RecordedDispatch};
+use crate::runtime::{Buffer, Dispatch, Program, ProgramKey};
+
+impl Gpu {
+    /// Compiles the kernels of `dispatches` and cuts their grids. Nothing is recorded yet, so that a failure here leaves
+    /// nothing half done.
+    pub(crate) fn program(&self, dispatches: Vec<Dispatch<usize>>, scratch_bytes: Vec<u64>) -> Result<Program> {
+        let (context, capabilities, mut steps) = (self.context(), self.capabilities(), Vec::new());
+        let mut uncompiled = Vec::new();
+        if let Some(trace) = &self.overrides().trace {
+            let pieces = dispatches.into_iter().flat_map(|dispatch| dispatch.rebind(drop).pieces(capabilities));
+            trace.lock().dispatches.extend(pieces);
+        } else if self.overrides().executor.is_some() {
+            uncompiled.extend(dispatches.into_iter().flat_map(|dispatch| dispatch.pieces(capabilities)));
+        } else if !self.overrides().skip_dispatches {
+            self.check_alive()?;
+            for dispatch in dispatches {
+                let pipeline = context.pipelines.get(&context.device, &dispatch)?;
+                steps.extend(dispatch.pieces(capabilities).map(|piece| CompiledDispatch::new(pipeline.clone(), piece)));
+            }
+        }
+        Ok(Program { steps, uncompiled, scratch_bytes })
+    }
+
+    /// The program that is kept under `key`, or else the one that `make` gives.
+    pub(crate) fn kept_program(
+        &self,
+        mut key: ProgramKey,
+        make: impl FnOnce() -> Result<Program>,
+    ) -> Result<Arc<Program>> {
+        if self.overrides().changes_plans() {
+            return make().map(Arc::new);
+        }
+        let (kept, revision) = (&self.context().programs, self.context().winners.revision());
+        key.write_usize(revision);
+        if let Some(program) = kept.get(&key) {
+            debug_assert!(
+                make().ok().is_none_or(|fresh| fresh == *program) || self.context().winners.revision() != revision,
+                "the key leaves out something that the plan depends on"
+            );
+            return Ok(program);
+        }
+        let program = Arc::new(make()?);
+        kept.offer(&key, &program);
+        Ok(program)
+    }
+
+    /// Records `program` on `buffers`, to which it adds its scratch.
+    pub(crate) fn record(&self, program: &Program, buffers: &mut SmallVec<[Buffer; 8]>) -> Result<()> {
+        for &bytes in &program.scratch_bytes {
+            buffers.push(self.allocate(bytes)?);
+        }
+        if let Some(executor) = &self.overrides().executor {
+            let bound = |dispatch: &Dispatch<usize>| dispatch.clone().rebind(|slot| buffers[slot].contents().number());
+            return program.uncompiled.iter().try_for_each(|dispatch| {
+                let outcome = executor.dispatch(&bound(dispatch));
+                outcome.map_err(|message| crate::Error::Shader { kernel: dispatch.kernel.label(), message })
+            });
+        }
+        self.hold_in_capture(buffers);
+        self.enqueue(program.steps.iter().map(|step| {
+            (self.capabilities().estimated_seconds(step.cost), Command::Dispatch(RecordedDispatch::new(step, buffers)))
+        }))
+    }
+}
