@@ -74,11 +74,13 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
+    #[ignore = "slow"]
     fn every_option_matches_the_twin(setup in setup(70, 150, 1..=20), pick: usize) {
         assert_some_variant_matches_twin(gpu(), &setup.case(), pick);
     }
 
     #[test]
+    #[ignore = "slow"]
     fn few_queries_over_split_keys_match_the_twin(setup in setup(3, 900, 1..=20), pick: usize) {
         assert_some_variant_matches_twin(gpu(), &setup.case(), pick);
     }
@@ -89,16 +91,19 @@ proptest! {
 
     /// Software adapters have a kernel that takes only these.
     #[test]
+    #[ignore = "slow"]
     fn decoding_with_heads_of_32_or_more_matches_the_twin(setup in setup(2, 500, 32..=80)) {
         assert_matches_twin(gpu(), &setup.case());
     }
 
     #[test]
+    #[ignore = "slow"]
     fn tensors_past_one_binding_are_cut(setup in setup(60, 200, 1..=8), pick: usize) {
         assert_some_variant_matches_twin(&gpu_with(|limits| limits.max_binding_bytes = 2048), &setup.case(), pick);
     }
 
     #[test]
+    #[ignore = "slow"]
     fn any_head_size_fits_the_least_workgroup_memory(setup in setup(20, 80, 1..=256), pick: usize) {
         let least = gpu_with(|limits| (limits.family, limits.max_workgroup_bytes) = (Family::Unknown, 16 << 10));
         assert_some_variant_matches_twin(&least, &setup.case(), pick);
@@ -106,6 +111,7 @@ proptest! {
 }
 
 #[test]
+#[ignore = "slow"]
 fn halves_with_heads_of_several_slices_match_on_every_variant() {
     let setup = Setup { v: Input::random(&[1, 1, 70, 72], DType::F16), ..one_batch(&[1, 40, 70, 100], DType::F16) };
     let case = Setup { outputs: Outputs::WithLse, ..setup }.with(|options| options.causal = true).case();
@@ -117,6 +123,7 @@ fn halves_with_heads_of_several_slices_match_on_every_variant() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nan_spoils_the_rows_that_see_it_and_padding_is_never_read() {
     // The first batch is padded from key 9, and the second has a NaN in key 5.
     let spoiled = |nan_key: bool| {

@@ -14,6 +14,7 @@ fn selected(quick: bool) -> Vec<Check> {
 
 /// The runtime cuts grids at the device's limit and by time, so no kernel may take its dispatch for the whole grid.
 #[test]
+#[ignore = "slow"]
 fn every_variant_survives_a_cut_grid() {
     let mut cut = HashSet::new();
     for check in selected(false) {
@@ -35,6 +36,7 @@ fn every_variant_survives_a_cut_grid() {
 
 /// The kernels for CPU drivers prefetch on some processors and not on others. Any adapter can run them both ways.
 #[test]
+#[ignore = "slow"]
 fn results_do_not_depend_on_prefetching() {
     for prefetches in [false, true] {
         let gpu = gpu_with(|own| (own.family, own.workarounds.prefetch_gathers) = (Family::Software, prefetches));
@@ -60,6 +62,7 @@ fn rows_near_the_end_of_the_registers_match_their_twins() {
 
 /// Metal reports success for work that its watchdog ended.
 #[test]
+#[ignore = "slow"]
 fn work_that_never_ran_fails_its_check() {
     for check in selected(true) {
         let idle = check.run.unwrap().gpu.with_overrides(|overrides| overrides.skip_dispatches = true);

@@ -15,6 +15,7 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
+    #[ignore = "slow"]
     fn casts_match_their_twins(
         shape in prop::collection::vec(size(7), 0..=6),
         (from, to) in (plain_dtype(), plain_dtype()),

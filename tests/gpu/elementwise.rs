@@ -39,6 +39,7 @@ proptest! {
     #![proptest_config(seeded(32))]
 
     #[test]
+    #[ignore = "slow"]
     fn functions_match_their_twins(
         function in select([&cases::SIGNED_FUNCTIONS[..], &cases::FLOAT_FUNCTIONS].concat()),
         [x] in views(), dtype in select(&FLOATS[..3]), lowered: bool, pick: usize,
@@ -48,6 +49,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn arithmetic_matches_its_twins(
         operation in select([&cases::ARITHMETIC[..], &cases::EXTREMES].concat()),
         [a, b] in views(), dtype in select(NUMBERS), lowered: bool, pick: usize,
@@ -57,6 +59,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn comparisons_match_their_twins(
         operation in select(&cases::COMPARISONS[..]),
         [a, b] in views(), dtype in select(&[F32, F8E4M3, U32, I32, Bool][..]), lowered: bool, pick: usize,

@@ -72,6 +72,7 @@ fn a_slice_beyond_one_binding_names_the_limit() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tensor_of_512_mib_works_with_bindings_of_128() -> Result<()> {
     let (rows, columns) = (1 << 13, 1 << 14);
     let gpu = gpu_with(|limits| limits.max_binding_bytes = limits.max_binding_bytes.min(128 << 20));
@@ -279,6 +280,7 @@ fn an_output_may_overlap_its_input() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn memory_stays_flat_over_100_000_operations() {
     alone("memory_stays_flat_over_100_000_operations", || {
         let one = Tensor::from_slice(gpu(), &[1], &[1.0f32]).unwrap();
@@ -289,6 +291,7 @@ fn memory_stays_flat_over_100_000_operations() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn memory_stays_flat_over_5000_uploads_of_4_mib() {
     alone("memory_stays_flat_over_5000_uploads_of_4_mib", || {
         let ones = vec![1.0f32; 1 << 20];

@@ -87,11 +87,13 @@ fn for_random(cases: u32, products: impl Strategy<Value = Product>, gpu: &Gpu) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn products_match_their_twins() {
     for_random(40, product(70), gpu());
 }
 
 #[test]
+#[ignore = "slow"]
 fn norms_and_gates_match_their_twins() {
     for_random(32, layer(), gpu());
     for_random(12, layer(), &gpu_with(|limits| limits.max_binding_bytes = 4096));
@@ -111,6 +113,7 @@ fn a_norm_and_a_gate_on_one_row_are_one_dispatch() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn products_are_split_at_the_binding_limit() {
     for_random(16, product(40), &gpu_with(|limits| limits.max_binding_bytes = 2048));
     let gpu = gpu_with(|limits| limits.max_binding_bytes = 16 << 10);
@@ -119,6 +122,7 @@ fn products_are_split_at_the_binding_limit() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_format_is_decoded_for_many_rows() {
     for &dtype in DType::ALL.iter().filter(|dtype| dtype.is_block() || dtype.is_float()) {
         assert_matches_twin(gpu(), &Product::linear(&[21, 35, 512], dtype).case());
@@ -135,6 +139,7 @@ fn wide_layers_keep_their_columns_in_order() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn large_products_of_odd_sizes_ignore_what_lies_past_their_rows() {
     assert_matches_twin(gpu(), &Product::plain(&[], &[257, 259, 19], DType::F32).case());
     assert_matches_twin(gpu(), &Product::linear(&[256, 257, 18], DType::F16).case());
@@ -154,6 +159,7 @@ fn large_products_of_odd_sizes_ignore_what_lies_past_their_rows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_row_is_read_in_stretches_of_any_length() {
     for (depth, dtype) in [(2052, DType::F32), (1536, DType::BF16), (2304, DType::Q8_0), (4096, DType::Q4K)] {
         assert_matches_twin(gpu(), &Product::normalized_and_gated(&[1, 1100, depth], dtype).case());

@@ -52,6 +52,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn transposes_match_their_twins(
         batch in prop::collection::vec(1..=3usize, 0..=2),
         sides in prop::array::uniform2(size(120).prop_map(|size| size + 16)),

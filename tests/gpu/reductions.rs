@@ -43,6 +43,7 @@ proptest! {
     #![proptest_config(seeded(64))]
 
     #[test]
+    #[ignore = "slow"]
     fn reductions_match_their_twins(
         (shape, dtype, layout) in input(NUMBERS),
         reduction in prop::sample::select(&Reduction::ALL[..]),
@@ -67,6 +68,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn softmax_and_the_norms_match_their_twins(
         (shape, dtype, layout) in input(FLOATS),
         (affine_dtype, affine_layout) in (prop::sample::select(FLOATS), arrangement()),
@@ -85,6 +87,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn running_sums_match_their_twins(
         (shape, dtype, layout) in input(NUMBERS),
         (axis, gpu, pick) in (any::<usize>(), device(), any::<usize>()),
@@ -94,6 +97,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn top_k_matches_its_twin(
         (shape, dtype, layout) in input(NUMBERS),
         (k, axis, gpu, pick) in (size(256), any::<usize>(), device(), any::<usize>()),

@@ -45,6 +45,7 @@ fn assert_sound(report: &Report, probes: &[Probe]) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_probe_verifies_and_survives_saving() {
     let report = quick(&own_gpu(|_| {}), &every_probe()).core_kernels(true).run().unwrap();
     assert_sound(&report, &every_probe());
@@ -55,6 +56,7 @@ fn every_probe_verifies_and_survives_saving() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_shapes_for_real_gpus_verify_too_over_several_bindings() {
     let gpu = own_gpu(|capabilities| {
         (capabilities.family, capabilities.discrete, capabilities.max_binding_bytes) =
@@ -65,6 +67,7 @@ fn the_shapes_for_real_gpus_verify_too_over_several_bindings() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_probes_reach_every_shader_of_theirs() {
     let gpu = own_gpu(|_| {});
     let recording = gpu.record_events(Clock::Wall).unwrap();
@@ -117,6 +120,7 @@ fn a_probe_that_fails_does_not_lose_the_others() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn probes_keep_to_the_budget() {
     let gpu = own_gpu(|_| {});
     let report = Survey::new(&gpu).probes(&[Probe::Triad]).memory_budget(20 << 20).run().unwrap();

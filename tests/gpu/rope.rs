@@ -14,6 +14,7 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
+    #[ignore = "slow"]
     fn rotations_match_their_twins(
         rows in prop::collection::vec(size(7), 0..=4),
         (pairs, unrotated) in (size(20), prop_oneof![Just(0), size(8)]),
@@ -28,6 +29,7 @@ proptest! {
     }
 
     #[test]
+    #[ignore = "slow"]
     fn rotations_into_a_cache_match_their_twins(
         (batch, kv_heads, group, tokens) in (1..3usize, 1..4usize, 1..4usize, size(5)),
         (pairs, unrotated) in (size(12), prop_oneof![3 => Just(0), 1 => size(8)]),

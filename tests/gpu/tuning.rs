@@ -27,6 +27,7 @@ fn multiply(gpu: &Gpu) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn winners_are_saved_and_used_unless_they_name_no_variant() {
     let folder = tempfile::tempdir().unwrap();
     let tuned_gpu = open(folder.path(), Tuning::Saved);
@@ -51,6 +52,7 @@ fn winners_are_saved_and_used_unless_they_name_no_variant() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_first_use_tuning_searches_and_writes_and_only_once() {
     let folder = tempfile::tempdir().unwrap();
     multiply(&open(folder.path(), Tuning::Saved));

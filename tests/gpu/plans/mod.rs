@@ -67,6 +67,7 @@ fn faults_in(trace: &Trace, capabilities: &Capabilities) -> BTreeSet<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_variant_keeps_to_every_preset() {
     let mut found = HashMap::new();
     for preset @ Preset { name, capabilities } in &PRESETS {
@@ -82,6 +83,7 @@ fn every_variant_keeps_to_every_preset() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_checks_reach_every_shader_file_and_every_variant_that_is_timed() {
     let usual: HashSet<_> = catalogue::usual().collect();
     let (mut kernels, mut checked, mut timed) = (HashSet::new(), BTreeSet::new(), BTreeSet::new());

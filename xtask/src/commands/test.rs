@@ -38,7 +38,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (sh, driver) = (Shell::new()?, Driver::unless_a_gpu_works(&cargo::tool_for_tests()?)?);
+    // With all the test programs in one build, no core idles while the library compiles.
+    let tool = cargo::executable("ridgepoint", &["--tests"])?;
+    let (sh, driver) = (Shell::new()?, Driver::unless_a_gpu_works(&tool)?);
     // The developer's tuning cache must not choose the kernels.
     sh.set_var("RIDGEPOINT_CACHE", cargo::output_folder("tmp/no-tuning"));
     // Most of the tests' time on lavapipe goes to compiling shaders, which this shortens.
