@@ -123,7 +123,7 @@ impl Operand {
 
     /// The type that kernels decode the elements to.
     pub fn scalar(&self) -> Type {
-        if self.raw { Type::U32 } else { self.dtype.into() }
+        if self.raw { Type::U32 } else { Type::of(self.dtype) }
     }
 
     pub(super) fn storage(&self, binding: u32, is_output: bool, aligned: bool) -> Storage {

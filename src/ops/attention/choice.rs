@@ -13,7 +13,7 @@ pub fn choose(planner: &mut Planner<'_>, sizes: &Sizes) -> Fitted {
     // The last of each list of defaults fits any device.
     let (own_kernels, defaults): (&[_], &[_]) = match sizes.rows {
         _ if device.is_software() => (cpu::ALL, cpu::defaults(sizes)),
-        ..=FEW_ROWS => (&[], &["decode-teams"]),
+        rows if rows <= FEW_ROWS => (&[], &["decode-teams"]),
         ..=32 => (&[], &["flash-matrix", "flash-32x64"]),
         _ => (&[], device.heuristics().attention_tiles),
     };

@@ -14,7 +14,7 @@ pub(super) use plan::plan;
 use smallvec::SmallVec;
 
 use super::call::Call;
-use crate::runtime::Expr;
+use crate::runtime::{Expr, Type};
 use crate::tensor::{Dims, broadcast_shapes};
 use crate::{DType, Error, Result, Tensor};
 
@@ -25,7 +25,7 @@ fn map<const N: usize, F: Into<Function>>(
     dtype: DType,
     build: impl FnOnce([Expr; N]) -> F,
 ) -> Result<Tensor> {
-    let function = build(std::array::from_fn(|number| Expr::input(number, inputs[number].dtype().into())));
+    let function = build(std::array::from_fn(|number| Expr::input(number, Type::of(inputs[number].dtype()))));
     run(operation, &function.into(), &inputs, dtype)
 }
 

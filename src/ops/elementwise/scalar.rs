@@ -1,7 +1,7 @@
 //! Arithmetic between a tensor and numbers.
 
 use super::{Function, map};
-use crate::runtime::{Binary, Expr, Ternary};
+use crate::runtime::{Binary, Expr, Ternary, Type};
 use crate::{DType, Error, Gpu, Result, Tensor};
 
 impl Tensor {
@@ -87,14 +87,14 @@ impl Tensor {
             self.check_scalar("clamp", bound)?;
         }
         let scalars = [min, max].map(|bound| scalar_bits(bound, self.dtype()));
-        let [min, max] = [0, 1].map(|number| Expr::scalar(number, self.dtype().into()));
+        let [min, max] = [0, 1].map(|number| Expr::scalar(number, Type::of(self.dtype())));
         map("clamp", [self], self.dtype(), |[x]| Function { expr: x.ternary(Ternary::Clamp, min, max), scalars })
     }
 
     fn with_scalar(&self, operation: &'static str, function: Binary, value: f32) -> Result<Self> {
         self.check_number(operation)?;
         self.check_scalar(operation, value)?;
-        let (scalar, scalars) = (Expr::scalar(0, self.dtype().into()), [scalar_bits(value, self.dtype()), 0]);
+        let (scalar, scalars) = (Expr::scalar(0, Type::of(self.dtype())), [scalar_bits(value, self.dtype()), 0]);
         map(operation, [self], self.dtype(), |[x]| Function { expr: x.binary(function, scalar), scalars })
     }
 

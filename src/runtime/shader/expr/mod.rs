@@ -33,8 +33,9 @@ impl Type {
     }
 }
 
-impl From<DType> for Type {
-    fn from(dtype: DType) -> Self {
+impl Type {
+    /// The type that kernels decode `dtype` to.
+    pub fn of(dtype: DType) -> Self {
         match dtype {
             DType::U32 => Self::U32,
             DType::I32 => Self::I32,

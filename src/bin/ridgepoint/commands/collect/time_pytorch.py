@@ -140,7 +140,9 @@ def main() -> None:
     """Times the cases on the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cold", action="append", default=[], metavar="CASE", help="time it on data in no cache")
-    parser.add_argument("--warm", action="append", default=[], metavar="CASE", help="time it on the same data each time")
+    parser.add_argument(
+        "--warm", action="append", default=[], metavar="CASE", help="time it on the same data each time"
+    )
     parser.add_argument("--device", choices=["cuda", "xpu", "mps", "cpu"], help="by default, whichever GPU is there")
     args = parser.parse_args()
     device = args.device or find_gpu()
