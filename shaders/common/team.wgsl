@@ -56,11 +56,11 @@ fn T_combine(a: T_Value, b: T_Value) -> T_Value {
 
 // The whole team's result in y. For a sum in a kernel that SCANS, x is that of the members before this one.
 fn T_scan(value: T_Value) -> vec2<T_Value> {
-    var result = vec2(T_Value(), value);
+    var result = vec2(T_Value(0), value);
     #if TEAM_FORM == "memory"
     member_words[seat.lane] = bitcast<u32>(value);
     workgroupBarrier();
-    result.y = T_Value();
+    result.y = T_Value(0);
     for (var i = 0u; i < SUBTEAM; i++) {
         result.x = select(result.x, result.y, i == seat.in_subteam);
         result.y = T_combine(result.y, bitcast<T_Value>(member_words[seat.lane - seat.in_subteam + i]));
@@ -76,7 +76,7 @@ fn T_scan(value: T_Value) -> vec2<T_Value> {
         subteam_words[seat.subteam] = bitcast<u32>(result.y);
     }
     workgroupBarrier();
-    result.y = T_Value();
+    result.y = T_Value(0);
     for (var i = 0u; i < seat.subteams; i++) {
         result.x = select(result.x, result.x + result.y, i == seat.subteam);
         result.y = T_combine(result.y, bitcast<T_Value>(subteam_words[i]));

@@ -28,17 +28,17 @@ fn team_main(team: u32, lane: u32) {
     // Nothing says how lanes are dealt out to subgroups, so members take their places in the order that a scan has.
     let member = sum_u32_scan(1u).x;
 
-    var so_far = x_Scalar();
+    var so_far = x_Scalar(0);
     #if carry is defined
     so_far = carry_at(index_of(params.carry, at));
     #endif
     for (var tile = 0u; tile < params.length; tile += 4u * QUADS * TEAM) {
         let first = tile + 4u * QUADS * member;
-        var own = x_Scalar();
+        var own = x_Scalar(0);
         var sums: array<vec4<x_Scalar>, QUADS>;
         @unroll for (var i = 0u; i < QUADS; i++) {
             let column = first + 4u * i;
-            sums[i] = own + running_sums(select(vec4<x_Scalar>(), x_in_row(start, column), within_row(column)));
+            sums[i] = own + running_sums(select(vec4<x_Scalar>(0), x_in_row(start, column), within_row(column)));
             own = sums[i].w;
         }
         let scan = sum_{{ x.scalar }}_scan(own);

@@ -41,7 +41,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     #if WIDTH == 4
     let count = min(params.columns - at.inner.x, 4u);
     let values = table_quad(source, params.table.inner.x, count);
-    out_put_quad(destination, step, count, select(vec4<out_Scalar>(), values, is_here));
+    out_put_quad(destination, step, count, select(vec4<out_Scalar>(0), values, is_here));
     #else
     let chunk = table_chunk(source);
     @unroll for (var i = 0u; i < 8u; i++) {

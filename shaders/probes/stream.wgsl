@@ -45,7 +45,7 @@ fn result(at: u32) -> vec4u {
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let span = (params.first_group + group.x) % params.spans;
-    var sum = Loaded();
+    var sum = Loaded(0);
     for (var step = 0u; step < params.steps; step++) {
         let in_span = span * params.span_quads + ((step * (WORKGROUP * UNROLL)) & (params.span_quads - 1u));
         let at = in_span + select(0u, lane, WORKGROUP > 1u);

@@ -101,6 +101,10 @@ fn holds_subgroup_builtin(kind: &TypeInner) -> bool {
     })
 }
 
+fn is_alias(kind: &naga::Type) -> bool {
+    kind.name.is_some() && matches!(kind.inner, TypeInner::Scalar(_) | TypeInner::Vector { .. })
+}
+
 /// A walk through one function.
 struct Scan<'a> {
     source: &'a str,
@@ -129,6 +133,9 @@ impl Scan<'_> {
                     "calls pow, which is undefined for a negative base"
                 }
                 Expression::Math { fun: MathFunction::Pack2x16float, .. } => "calls pack2x16float, which may truncate",
+                Expression::ZeroValue(kind) if is_alias(&self.module.types[kind]) => {
+                    "takes the zero of an alias, for which naga's HLSL defines one function twice"
+                }
                 _ => continue,
             };
             shader.hazards.push(format!("{hazard}: `{}`", self.text(handle)));
@@ -193,6 +200,7 @@ fn with_body(body: &str) -> Shader {
     let source = format!(
         "struct Params {{ first_group: u32, scale: vec4f }}
          @group(0) @binding(0) var<uniform> params: Params;
+         alias Word = u32;
          var<workgroup> tile: array<vec4f, 5>;
          @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) lane: u32) {{
              var x = f32(params.first_group);
@@ -221,6 +229,7 @@ fn the_reader_finds_each_hazard() {
         ("x = pow(x, 2.0);", "pow"),
         ("let bits = pack2x16float(v.xy);", "truncate"),
         ("for (var i = 0; i < 4; i++) { v[i] = x; }", "FXC"),
+        ("var zero = lane + Word();", "alias"),
         ("tile[0].x = x;", "shared vector"),
     ];
     for (body, word) in hazards {
