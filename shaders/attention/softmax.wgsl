@@ -23,8 +23,10 @@ fn find_bias(row: Row, key: u32) -> vec4f {
 // Scales, caps and masks four products of a query with keys.
 fn to_scores(products: vec4f, bias: vec4f) -> vec4f {
     var scores = products * params.scale;
-    if SOFTCAP {
-        scores = params.softcap * safe_tanh(scores / params.softcap);
+    if LARGE_SOFTCAP {
+        scores = scaled_tanh(scores, params.softcap);
+    } else if SOFTCAP {
+        scores = params.softcap * rough_tanh(scores / params.softcap);
     }
     #if mask is defined and mask.dtype != "bool"
     scores = at_least_lowest(scores + bias);

@@ -1,5 +1,7 @@
 // What the block formats share. common/tensor/read_blocks.wgsl says what a format's own file gives.
 
+#include "dtypes/halves.wgsl"
+
 // Sixteen neighbouring elements, each of which is `scale * code + offset`.
 struct Slice {
     // A signed byte for each element, the first in the lowest, as `dot4I8Packed` takes them.

@@ -1,9 +1,10 @@
 // IEEE half precision, without the `f16` feature.
 
+#include "dtypes/halves.wgsl"
 #include "dtypes/rounding.wgsl"
 
 fn decode_f16(bits: vec2u) -> vec4f {
-    return vec4(unpack2x16float(bits.x), unpack2x16float(bits.y));
+    return vec4(unpack_halves(bits.x), unpack_halves(bits.y));
 }
 
 fn encode_f16(values: vec4f) -> vec4u {

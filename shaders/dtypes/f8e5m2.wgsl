@@ -1,10 +1,11 @@
 // The upper half of an f16.
 
+#include "dtypes/halves.wgsl"
 #include "dtypes/rounding.wgsl"
 
 fn decode_f8e5m2(bits: u32) -> vec4f {
-    let even = unpack2x16float((bits << 8u) & 0xff00ff00u);
-    let odd = unpack2x16float(bits & 0xff00ff00u);
+    let even = unpack_halves((bits << 8u) & 0xff00ff00u);
+    let odd = unpack_halves(bits & 0xff00ff00u);
     return vec4(even.x, odd.x, even.y, odd.y);
 }
 

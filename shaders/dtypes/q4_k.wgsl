@@ -17,7 +17,7 @@ fn T_header(index: u32) -> T_Header {
     // The last four chunks keep their top two bits above those of the first four.
     let bytes = words.yzw >> vec3(chunk % 4u * 8u);
     let late = (vec2(bytes.z, bytes.z >> 4u) & vec2(15u)) | ((bytes.xy >> vec2(2u)) & vec2(48u));
-    let factors = unpack2x16float(words.x) * vec2f(select(bytes.xy & vec2(63u), late, chunk >= 4u));
+    let factors = exact_halves(words.x) * vec2f(select(bytes.xy & vec2(63u), late, chunk >= 4u));
     return T_Header(block + 16u + chunk / 2u * 32u, chunk % 2u * 4u, factors.x, factors.y);
 }
 

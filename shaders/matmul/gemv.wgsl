@@ -137,7 +137,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
                 total_squares += partial_squares[lane + i];
                 #endif
             }
-            store(tile, tile.row + first + member, column, COLUMNS, normalized(total, total_squares));
+            store(tile, tile.row + first + member, column, COLUMNS, total * norm_factor(tile, total_squares));
         }
     }
 }

@@ -39,9 +39,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     #elif FUNCTION == "log_softmax"
     let result = fenced(x - softmax_shift(peak)) - unless_special(peak, log(total));
     #elif FUNCTION == "rms_norm"
-    let result = x * inverse_deviation(squares) * weight;
+    let result = fenced(x * per_unit(exponent)) * inverse_deviation(squares, exponent) * weight;
     #else
-    let result = (fenced(x - origin) - offset) * inverse_deviation(squares) * weight{{ " + bias" if bias is defined else "" }};
+    let exponent = unit_exponent(origin);
+    let distance = fenced(fenced(x * per_unit(exponent)) - fenced(origin * per_unit(exponent)));
+    let result = (distance - offset) * inverse_deviation(squares, exponent) * weight{{ " + bias" if bias is defined else "" }};
     #endif
     out_put_quad(index_of(params.out, at), params.out.inner.x, count, result);
 }

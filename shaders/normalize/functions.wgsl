@@ -1,4 +1,7 @@
-// The last step of each normalisation, from the statistics of a row. They need common/keys.wgsl.
+// The last step of each normalisation, from the statistics of a row.
+
+#include "common/keys.wgsl"
+#include "common/large.wgsl"
 
 // What a softmax subtracts: the row's maximum, unless that is minus infinity.
 fn softmax_shift(peak: vec4u) -> vec4f {
@@ -15,6 +18,7 @@ fn unless_special(peak: vec4u, term: vec4f) -> vec4f {
     return bitcast<vec4f>(select(ordinary, vec4(0x7fc00000u), peak >= vec4(INFINITY_KEY)));
 }
 
-fn inverse_deviation(squares: vec4f) -> vec4f {
-    return inverseSqrt(squares / params.divisor + params.epsilon);
+// For a row that is in units of 2^exponent.
+fn inverse_deviation(squares: vec4f, exponent: vec4u) -> vec4f {
+    return inverseSqrt(squares / params.divisor + epsilon_in_units(params.epsilon, exponent));
 }

@@ -3,7 +3,7 @@
 
 #include "common/tensor.wgsl"
 #include "common/row.wgsl"
-#include "common/keys.wgsl"
+#include "common/floats.wgsl"
 #include "common/fence.wgsl"
 #include "common/team.wgsl"
 #include "normalize/functions.wgsl"
@@ -54,6 +54,8 @@ fn finish(quad: vec4f, statistic: vec4f, column: u32) -> vec4f {
     return select(quad * statistic, quad - statistic, IS_LOGARITHM);
 }
 #else
+var<private> has_overflowed: bool;
+
 fn prepare(start: u32, lane: u32) -> vec4f {
     var offset = vec4f();
     #if FUNCTION == "layer_norm"
@@ -70,7 +72,9 @@ fn prepare(start: u32, lane: u32) -> vec4f {
         quads[i] = select(vec4f(), quads[i] - offset, within_row(column_of(lane, i)));
         squares += quads[i] * quads[i];
     }
-    return inverse_deviation(row_sum(squares));
+    let total = row_sum(squares);
+    has_overflowed = !is_finite(total).x;
+    return inverse_deviation(total, vec4u());
 }
 
 fn finish(quad: vec4f, statistic: vec4f, column: u32) -> vec4f {
@@ -79,6 +83,37 @@ fn finish(quad: vec4f, statistic: vec4f, column: u32) -> vec4f {
     result += bias_in_row(params.bias.offset, column);
     #endif
     return result;
+}
+
+// A quad's distances from `origin`, in units of 2^exponent. They are 0 beyond the row.
+fn distances(start: u32, column: u32, exponent: vec4u, origin: vec4f) -> vec4f {
+    return select(vec4f(), fenced(fenced(x_in_row(start, column) * per_unit(exponent)) - origin), within_row(column));
+}
+
+// Writes a row whose squares overflowed. Other teams do not come here, so there can be no barrier: each member reads the
+// whole row again, by itself.
+fn write_large_row(start: u32, out_start: u32, lane: u32) {
+    const IS_CENTRED = {{ "true" if FUNCTION == "layer_norm" else "false" }};
+    let count = (params.length + 3u) / 4u;
+    var exponent = vec4u();
+    for (var i = 0u; i < count; i++) {
+        exponent = max(exponent, select(vec4u(), unit_exponent(x_in_row(start, 4u * i)), within_row(4u * i)));
+    }
+    exponent = highest_exponent(exponent);
+    let origin = fenced(select(0.0, x_at(start), IS_CENTRED) * per_unit(exponent));
+    var means = vec2f();
+    for (var i = 0u; i < select(0u, count, IS_CENTRED); i++) {
+        means.x = running_mean(means.x, distances(start, 4u * i, exponent, origin), i);
+    }
+    let offset = means.x * f32(count) / params.divisor;
+    for (var i = 0u; i < count; i++) {
+        let deviations = select(vec4f(), distances(start, 4u * i, exponent, origin) - offset, within_row(4u * i));
+        means.y = running_mean(means.y, deviations * deviations, i);
+    }
+    let statistic = inverse_deviation(vec4(means.y * f32(count)), exponent);
+    for (var column = column_of(lane, 0u); column < params.length; column += 4u * TEAM) {
+        out_put_in_row(out_start, column, finish(distances(start, column, exponent, origin) - offset, statistic, column));
+    }
 }
 #endif
 
@@ -94,6 +129,12 @@ fn team_main(team: u32, lane: u32) {
         return;
     }
     let out_start = index_of(params.out, at);
+    #if FUNCTION in ["rms_norm", "layer_norm"]
+    if has_overflowed {
+        write_large_row(start, out_start, lane);
+        return;
+    }
+    #endif
     @unroll for (var i = 0u; i < QUADS; i++) {
         out_put_in_row(out_start, column_of(lane, i), finish(quads[i], statistic, column_of(lane, i)));
     }

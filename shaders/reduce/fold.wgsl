@@ -11,19 +11,27 @@
 //   merge(a, b) -> State                  associative and commutative
 //   merge_team(state) -> State            of the team's first components
 //   finish(state) -> vec4                 the result
+//
+// One whose sums can overflow where its result does not also defines these. An invocation whose state is not safe
+// starts again with the other two, which take any finite value. So does one that folds states.
+//
+//   is_safe(state) -> bool
+//   large_single(values) -> State
+//   large_merge(a, b) -> State
 
 #include "common/tensor.wgsl"
 #set fields = {
     "sum": ["total"], "extreme": ["key"], "arg_extreme": ["key", "index"], "exponentials": ["peak", "total"],
-    "moments": ["count", "origin", "offset", "squares"],
+    "wide_sum": ["total", "exponent"], "moments": ["count", "origin", "offset", "squares"],
 }[MONOID]
+#set takes_large = MONOID in ["wide_sum", "moments"]
 #include "common/keys.wgsl"
 #include "common/team.wgsl"
 #include "common/cpu/prefetch.wgsl"
 #include "reduce/monoids/" ~ MONOID ~ ".wgsl"
 
 // The quads that an invocation loads before it merges them.
-const UNROLL = {{ 16 if WIDE and MONOID == "sum" else 4 }}u;
+const UNROLL = {{ 16 if WIDE and MONOID in ["sum", "wide_sum"] else 4 }}u;
 
 struct Params {
     first_group: u32,
@@ -45,30 +53,50 @@ struct Params {
     divisor: f32,
 }
 
+#if not FROM_STATES
+fn state_of(values: vec4<in0_Scalar>, indices: vec4u, is_large: bool) -> State {
+    #if takes_large
+    if is_large {
+        return large_single(values);
+    }
+    #endif
+    return single(values, params.first_index + indices);
+}
+#endif
+
+// The state with its components moved, to merge them with each other.
+fn swapped_pairs(state: State) -> State {
+    return State({% for field in fields %}state.{{ field }}.zwxy, {% endfor %});
+}
+
+fn swapped_neighbours(state: State) -> State {
+    return State({% for field in fields %}state.{{ field }}.yxwz, {% endfor %});
+}
+
 // The quad that is `distance` from the index `start`: in quads if the input is WIDE, and else in elements.
-fn state_at(start: u32, distance: u32, count: u32, indices: vec4u) -> State {
+fn state_at(start: u32, distance: u32, count: u32, indices: vec4u, is_large: bool) -> State {
     #if FROM_STATES
     return State({% for T in inputs %}T_quad(start + distance, params.in0.inner.x, count), {% endfor %});
     #elif WIDE
-    return single(in0_nth_quad(start / 4u + distance), params.first_index + indices);
+    return state_of(in0_nth_quad(start / 4u + distance), indices, is_large);
     #else
-    return single(in0_quad(start + distance, params.in0.inner.x, count), params.first_index + indices);
+    return state_of(in0_quad(start + distance, params.in0.inner.x, count), indices, is_large);
     #endif
 }
 
 #if COLUMNS
 // The four outputs' elements at `place` among the reduced axes, of which `count` exist.
-fn load(start: u32, place: u32, count: u32, whole: bool) -> State {
+fn load(start: u32, place: u32, count: u32, whole: bool, is_large: bool) -> State {
     #if NESTED
     let distance = index_of(params.in0, locate(place, params.reduced)) - params.in0.offset;
     #else
     let distance = place * params.step;
     #endif
-    return state_at(start, distance, count, vec4(place));
+    return state_at(start, distance, count, vec4(place), is_large);
 }
 #else
 // The quad at `place` among the reduced axes. Unless it is known to be `whole`, it may reach past the end of a row.
-fn load(start: u32, place: u32, unused: u32, whole: bool) -> State {
+fn load(start: u32, place: u32, unused: u32, whole: bool, is_large: bool) -> State {
     #if NESTED
     var at = locate(place, params.reduced);
     at.inner.x *= 4u;
@@ -82,7 +110,7 @@ fn load(start: u32, place: u32, unused: u32, whole: bool) -> State {
     let distance = column * select(params.step, 1u, in0_ALIGNED);
     #endif
     let columns = column + vec4(0u, 1u, 2u, 3u);
-    let state = state_at(start, distance, select(min(params.columns - column, 4u), 4u, whole), columns);
+    let state = state_at(start, distance, select(min(params.columns - column, 4u), 4u, whole), columns, is_large);
     let exists = vec4(whole) | (columns < vec4(params.columns));
     return State({% for field in fields %}select(empty().{{ field }}, state.{{ field }}, exists), {% endfor %});
 }
@@ -114,27 +142,41 @@ fn team_main(team: u32, lane: u32) {
     var state = empty();
     // A team's members all take as many steps here, with no test of their own.
     let member = lane % TEAM;
+    let first_place = place + member;
     for (; place + (UNROLL - 1u) * stride + (TEAM - 1u) < whole_end; place += UNROLL * stride) {
         var quads: array<State, UNROLL>;
         @unroll for (var i = 0u; i < UNROLL; i++) {
             @unroll for (var quad = 0u; quad < select(0u, TEAM, PREFETCH); quad += 4u) {
                 prefetch(bitcast<f32>(in0_nth_quad(start / 4u + place + (i * TEAM + quad)).x));
             }
-            quads[i] = load(start, place + member + i * stride, count, true);
+            quads[i] = load(start, place + member + i * stride, count, true, false);
         }
         @unroll for (var i = 0u; i < UNROLL; i += 4u) {
             state = merge(state, merge(merge(quads[i], quads[i + 1u]), merge(quads[i + 2u], quads[i + 3u])));
         }
     }
     for (place += member; place < end; place += stride) {
-        state = merge(state, load(start, place, count, false));
+        state = merge(state, load(start, place, count, false, false));
     }
-    #if not COLUMNS
-        #for swizzle in ["zwxy", "yxwz"]
-    state = merge(state, State({% for field in fields %}state.{{ field }}.{{ swizzle }}, {% endfor %}));
-        #endfor
-    state = merge_team(state);
+    if !COLUMNS {
+        state = merge(state, swapped_pairs(state));
+        state = merge(state, swapped_neighbours(state));
+    }
+    #if takes_large
+    if FROM_STATES || !is_safe(state) {
+        state = empty();
+        for (place = first_place; place < end; place += stride) {
+            state = large_merge(state, load(start, place, count, false, true));
+        }
+        if !COLUMNS {
+            state = large_merge(state, swapped_pairs(state));
+            state = large_merge(state, swapped_neighbours(state));
+        }
+    }
     #endif
+    if !COLUMNS {
+        state = merge_team(state);
+    }
 
     if team == task && member == 0u {
         let index = index_of(params.out0, at) + part + select(0u, u32(after_prefetches(vec4f()).x), PREFETCH);

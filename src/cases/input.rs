@@ -57,6 +57,7 @@ impl Arrangement {
 enum Fill {
     Uniform(f64, f64),
     Each(Arc<dyn Fn(usize) -> f64 + Send + Sync>),
+    SmallBlocks,
     Poison,
 }
 
@@ -99,6 +100,11 @@ impl Input {
     pub fn list(dtype: DType, values: &[f64]) -> Self {
         let values = values.to_vec();
         Self::from_fn(&[values.len()], dtype, move |index| values[index])
+    }
+
+    /// Blocks of random bytes below 4, so that every scale in them is subnormal.
+    pub fn small_blocks(shape: &[usize], dtype: DType) -> Self {
+        Self { fill: Fill::SmallBlocks, ..Self::random(shape, dtype) }
     }
 
     /// Nothing but poison: a destination for the case to write and return.
@@ -144,6 +150,7 @@ impl Input {
         let (dtype, count) = (self.dtype, self.shape.iter().product::<usize>());
         let values: Vec<f64> = match &self.fill {
             Fill::Poison => return vec![POISON; dtype.bytes_for(count) as usize],
+            Fill::SmallBlocks => return (0..dtype.bytes_for(count)).map(|_| random.u8(..4)).collect(),
             Fill::Uniform(..) if dtype.is_block() => {
                 return formats::random_blocks(dtype, count / dtype.block_values(), random);
             }

@@ -17,6 +17,8 @@ pub struct Operand {
     pub layout: Layout,
     /// Whether kernels see the elements' bits as `u32`, with no conversion.
     raw: bool,
+    /// Whether its kernel decodes each element by itself, so that a piece may start or end within a block.
+    is_read_by_element: bool,
     /// The size of the buffer, if all of it may be bound.
     buffer_bytes: Option<u64>,
 }
@@ -31,13 +33,22 @@ impl Deref for Operand {
 
 impl Operand {
     pub fn new(slot: usize, dtype: DType, layout: Layout) -> Self {
-        Self { slot, dtype, layout, raw: false, buffer_bytes: None }
+        Self { slot, dtype, layout, raw: false, is_read_by_element: false, buffer_bytes: None }
     }
 
     /// Lets kernels bind all `bytes` of the buffer. A view that moves or grows from call to call, as a KV cache's do,
     /// then keeps its bind group.
     pub fn within(self, bytes: u64) -> Self {
         Self { buffer_bytes: Some(bytes), ..self }
+    }
+
+    pub fn read_by_element(&self) -> Self {
+        Self { is_read_by_element: true, ..self.clone() }
+    }
+
+    /// The neighbouring elements that a cut must keep together.
+    pub(super) fn granule(&self) -> usize {
+        if self.is_read_by_element { 1 } else { self.dtype.block_values() }
     }
 
     /// The same buffer under `layout`, as in `x.view(x.narrow(0, 1, 2))`.

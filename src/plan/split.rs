@@ -34,7 +34,7 @@ impl Planner<'_> {
         let Some(oversized) = operands.iter().find(|operand| !operand.fits(self.capabilities)) else { return Ok(None) };
         let granule = |axis: usize| {
             let along_blocks = operands.iter().filter(|operand| operand.strides[axis] == 1 && operand.shape[axis] > 1);
-            along_blocks.map(|operand| operand.dtype.block_values()).max().unwrap_or(1)
+            along_blocks.map(Operand::granule).max().unwrap_or(1)
         };
         let (axis, (size, _)) = (oversized.axes().enumerate())
             .filter(|&(axis, (size, _))| !whole.contains(&axis) && size > granule(axis))

@@ -38,6 +38,7 @@ pub fn activate(x: f64, activation: Activation) -> f64 {
     match activation {
         Activation::Relu if x < 0.0 => 0.0,
         Activation::Relu => x,
+        Activation::Gelu | Activation::GeluTanh | Activation::Silu if x == f64::NEG_INFINITY => 0.0,
         Activation::Gelu => 0.5 * x * libm::erfc(-x / SQRT_2),
         Activation::GeluTanh => 0.5 * x * (1.0 + libm::tanh((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3)))),
         Activation::Silu => x / (1.0 + libm::exp(-x)),

@@ -15,7 +15,7 @@ fn T_bytes(address: u32) -> u32 {
 
 // The f16 at an even address.
 fn T_half(address: u32) -> f32 {
-    return unpack2x16float(T_bytes(address)).x;
+    return exact_halves(T_bytes(address)).x;
 }
 
 // Sixteen bytes from a multiple of four.

@@ -100,9 +100,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         }
     }
 
-    squares = subgroupAdd(squares);
+    let factor = norm_factor(tile, subgroupAdd(squares));
     for (var first = 0u; first < columns; first += COLUMNS_TOGETHER) {
-        let sums = normalized(totals[first / COLUMNS_TOGETHER], squares);
+        let sums = totals[first / COLUMNS_TOGETHER] * factor;
         store(tile, tile.row, tile.column + first + own, OWN_COLUMNS, select(sums, after_prefetches(sums), PREFETCH));
     }
 }

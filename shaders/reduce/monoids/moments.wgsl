@@ -1,7 +1,10 @@
 // The mean and the squared deviations from it, merged by the formula of Chan, Golub and LeVeque. The mean is kept as
 // an offset from one of the elements, so that its rounding follows the spread of the values and not their size.
+//
+// Among large values that origin is one of the largest, and `offset` and `squares` are in the unit that suits it.
 
 #include "common/fence.wgsl"
+#include "common/large.wgsl"
 
 struct State {
     count: vec4f,
@@ -26,17 +29,40 @@ fn merge(a: State, b: State) -> State {
     return State(count, origin, a.offset + shift, a.squares + b.squares + a.count * shift * gap);
 }
 
+fn is_safe(state: State) -> bool {
+    return all(unit_exponent(state.origin) == vec4u()) && are_safe_sums(state.squares);
+}
+
+fn large_single(values: vec4f) -> State {
+    return single(values, vec4u());
+}
+
+// The same state measured from another `origin`, whose unit is no smaller.
+fn measured_from(state: State, origin: vec4f) -> State {
+    let exponent = unit_exponent(origin);
+    let factor = per_unit(exponent - unit_exponent(state.origin));
+    let distance = fenced(fenced(state.origin * per_unit(exponent)) - fenced(origin * per_unit(exponent)));
+    let offset = select(vec4f(), distance + state.offset * factor, state.count > vec4f());
+    return State(state.count, origin, offset, state.squares * factor * factor);
+}
+
+fn large_merge(a: State, b: State) -> State {
+    let origin = select(a.origin, b.origin, (a.count == vec4f()) | (unit_exponent(b.origin) > unit_exponent(a.origin)));
+    return merge(measured_from(a, origin), measured_from(b, origin));
+}
+
 fn merge_team(state: State) -> State {
-    // Any member's origin will do, and that of an empty state has the lowest bits.
-    let origin = bitcast<f32>(team_max_u32(bitcast<u32>(state.origin.x)));
-    let own = state.count.x;
-    let own_offset = select(0.0, fenced(state.origin - origin).x + state.offset.x, own > 0.0);
-    let count = team_sum_f32(own);
-    let offset = team_sum_f32(own * own_offset) / max(count, 1.0);
-    let gap = own_offset - offset;
-    return State(vec4(count), vec4(origin), vec4(offset), vec4(team_sum_f32(state.squares.x + own * gap * gap)));
+    // With the sign moved to the bottom, the largest origin has the highest bits, and that of an empty state the lowest.
+    let bits = bitcast<u32>(state.origin.x);
+    let highest = team_max_u32((bits << 1u) | (bits >> 31u));
+    let own = measured_from(state, vec4(bitcast<f32>((highest >> 1u) | (highest << 31u))));
+    let count = team_sum_f32(own.count.x);
+    let offset = team_sum_f32(own.count.x * own.offset.x) / max(count, 1.0);
+    let gap = own.offset.x - offset;
+    return State(vec4(count), own.origin, vec4(offset), vec4(team_sum_f32(own.squares.x + own.count.x * gap * gap)));
 }
 
 fn finish(state: State) -> vec4f {
-    return state.squares / params.divisor;
+    let size = unit(unit_exponent(state.origin));
+    return fenced(fenced(state.squares / params.divisor) * size) * size;
 }

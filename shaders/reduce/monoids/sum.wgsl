@@ -1,4 +1,4 @@
-// Sums of the elements or of their squares. Integers wrap.
+// The sum. Integers wrap.
 
 struct State {
     total: vec4<in0_Scalar>,
@@ -9,7 +9,7 @@ fn empty() -> State {
 }
 
 fn single(values: vec4<in0_Scalar>, indices: vec4u) -> State {
-    return State({{ "values * values" if STATISTIC == "l2_norm" else "values" }});
+    return State(values);
 }
 
 fn merge(a: State, b: State) -> State {
@@ -21,5 +21,5 @@ fn merge_team(state: State) -> State {
 }
 
 fn finish(state: State) -> vec4<in0_Scalar> {
-    return {{ {"sum": "state.total", "mean": "state.total / params.divisor", "l2_norm": "sqrt(state.total)"}[STATISTIC] }};
+    return state.total;
 }

@@ -192,6 +192,10 @@ fn known_faults() -> Vec<(&'static str, Case)> {
     let column = |values: &'static [f64]| Input::from_fn(&[1, 1, values.len(), 1], F32, |i| values[i]);
     let low_scores = Setup::new(column(&[1e3]), column(&[-1e3, -1e3]), column(&[2.0, 4.0]));
     let lowest_mask = Input::from_fn(&[2, 2], F32, |i| if i < 2 { f32::MIN.into() } else { f64::NEG_INFINITY });
+    let capped = |cap| {
+        let setup = Setup::new(column(&[1.0]), column(&[0.0, 3.0]), column(&[0.0, 1.0]));
+        setup.with(|options| options.softcap = Some(cap)).case().giving(&[0.952_574_127])
+    };
     let forties = Input::constant(&[1, 1, 65, 64], F16, 40.0);
     vec![
         ("with heads of 64", ones(64, F32).case().giving(&[1.0])),
@@ -207,6 +211,8 @@ fn known_faults() -> Vec<(&'static str, Case)> {
             "where only -inf hides (fast math)",
             Setup { mask: Some(lowest_mask), ..counting(2, 2, 1) }.case().giving(&[0.5, 0.0]),
         ),
+        ("with a softcap of 1e30", capped(1e30)),
+        ("with the largest softcap", capped(f32::MAX)),
         ("with products beyond f16", Setup { q: forties.clone(), k: forties, ..ones(64, F16) }.case().giving(&[1.0])),
         ("over one key more than a subgroup", counting(1, 65, 64).case().giving(&[32.0])),
         ("over split keys", counting(1, 4097, 64).case().giving(&[2048.0])),

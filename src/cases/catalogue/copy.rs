@@ -54,6 +54,12 @@ pub(super) fn checks() -> Vec<Case> {
         let blocks = Input::random(&[3, 512], dtype).arranged(Misaligned);
         cases.push(copy_into(blocks, F32, Dense).within(Tolerance::F32));
     }
+    // Each scale is subnormal in f16, as Q6_K's are for ordinary weights.
+    for dtype in [DType::Q8_0, DType::Q4_0, DType::Q4K, DType::Q6K, DType::Nvfp4] {
+        let blocks = Input::small_blocks(&[2, 512], dtype);
+        let case = copy_into(blocks, F32, Dense).within(Tolerance::absolute(1e-9));
+        cases.push(case.named(format!("copy {dtype} with subnormal scales into f32")));
+    }
     for (dtype, extreme) in [(DType::Q8_0, 127.0), (DType::Q4_0, -8.0)] {
         // Each block's scale is a power of two and no value is near a tie, so every driver's division agrees.
         let values = Input::from_fn(&[3, 96], F32, move |i| {

@@ -189,12 +189,19 @@ fn activation_checks() -> Vec<Case> {
     use DType::{F16, F32};
     let mut cases = Vec::new();
     // Built-in tanh and exp overflow on some drivers for these.
-    let extremes = [44.0, 45.0, 89.0, -1000.0, -13.24, 20.625, -100.0, 100.0, 1e30, -1e30, 0.0, f64::NAN];
+    let (infinity, nan) = (f64::INFINITY, f64::NAN);
+    let extremes = [
+        44.0, 45.0, 89.0, -1000.0, -13.24, 20.625, -100.0, 100.0, 1e30, -1e30, 0.0, nan, infinity, -infinity, 3e38,
+        -3e38,
+    ];
     for &activation in Activation::ALL {
         cases.push(activate(activation, Input::uniform(&[500], F32, -8.0, 8.0)));
         cases.push(activate(activation, Input::list(F32, &extremes)).testing_fast_math());
     }
     cases.push(activate(Activation::Tanh, Input::list(F16, &[12.0])).giving(&[1.0]));
+    // Near 0 only a relative bound tests anything.
+    let small = Input::from_fn(&[200], F32, |i| (-0.7f64).powi(i as i32));
+    cases.push(activate(Activation::Tanh, small).within(Tolerance::absolute(0.0)));
     for activation in [Activation::Silu, Activation::Gelu] {
         let gate = Input::uniform(&[5, 12], F16, -8.0, 8.0).arranged(Arrangement::Padded);
         cases.push(gated(activation, gate, Input::random(&[5, 12], F16)));

@@ -189,6 +189,8 @@ fn layers() -> Vec<Case> {
         layer(&[1, 35, 512], DType::Q4_0),
         Product { gated: None, ..layer(&[1, 40, 64], DType::F16) },
         layer(&[3, 260, 36], DType::F32),
+        // The norm's squares overflow.
+        Product { a: Input::uniform(&[1, 256], DType::F32, -1e25, 1e25), ..layer(&[1, 36, 256], DType::F32) },
     ]
     .map(Product::case)
     .into()

@@ -1,6 +1,7 @@
 //! Cases for softmax and the norms.
 
 use super::Recipe;
+use super::reduce::large_and_small_rows;
 use crate::DType;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::{Array, reduce as twin};
@@ -84,6 +85,15 @@ pub(super) fn checks() -> Vec<Case> {
         layer_norm(large_mean(&[3, 133]), affine(133), Some(affine(133))).testing_fast_math(),
         layer_norm(large_mean(&[2, 40_000]), affine(40_000), None).testing_fast_math(),
     ];
+
+    // The squares of these overflow. The longer rows take two passes.
+    for (size, length) in [(1e25, 133), (3e38, 40_000)] {
+        let x = large_and_small_rows(size, length);
+        let norms = [rms_norm(x.clone(), affine(length)), layer_norm(x, affine(length), None)];
+        cases.extend(
+            norms.map(|case| Case::named(case.clone(), format!("{} near {size:e}", case.name)).testing_fast_math()),
+        );
+    }
 
     // exp overflows for these unless the maximum is subtracted first.
     let shares = [0.090_030_573, 0.244_728_47, 0.665_240_96];

@@ -99,6 +99,16 @@ pub fn reduce(reduction: Reduction, x: Input, axes: &[usize]) -> Case {
     Case::new(name, [x], move |x| reduction.run(&x[0], &axes), twin).within(tolerance)
 }
 
+/// Rows of `length`: of ±`size`, of ordinary values, of those with one that is `size`, and of nearly `size` throughout.
+pub(super) fn large_and_small_rows(size: f64, length: usize) -> Input {
+    Input::from_fn(&[4, length], DType::F32, move |i| match (i / length, i % length) {
+        (0, column) => [size, size, -size][column % 3],
+        (2, column) if column == length / 2 => size,
+        (3, column) => size * (1.0 - (column % 5) as f64 / 1024.0),
+        (_, column) => (column % 7) as f64,
+    })
+}
+
 pub(super) fn checks() -> Vec<Case> {
     use Arrangement::{Misaligned, Padded};
     use DType::{BF16, F16, F32, I32, U32};
@@ -151,6 +161,15 @@ pub(super) fn checks() -> Vec<Case> {
         let case = reduce(reduction, Input::list(dtype, values), &[0]).giving(&[result]);
         cases.push(case.named(format!("reduce {reduction:?} {dtype} of {values:?}")).testing_fast_math());
     }
+    // Sums and squares that overflow, although the results do not. The long rows leave partial states.
+    for (reduction, size, length) in
+        [(Mean, 3e38, 2), (Mean, 3e38, 70_000), (L2Norm, 1e25, 4096), (Variance(0), 1e18, 70_000)]
+    {
+        let case = reduce(reduction, large_and_small_rows(size, length), &[1]);
+        cases.push(case.named(format!("reduce {reduction:?} of {length} values near {size:e}")).testing_fast_math());
+    }
+    let columns = Input::from_fn(&[300, 4], F32, |i| [1e30, 1e-3, 3.0, 1e20][i % 4] * (1 + i % 7) as f64);
+    cases.push(reduce(L2Norm, columns, &[0]).within(Tolerance::absolute(0.0)).testing_fast_math());
     // Ties between lanes, between subgroups and between workgroups.
     let tied = Input::from_fn(&[70_000], F32, |i| if [3, 64, 65_536].contains(&i) { 5.0 } else { 0.0 });
     cases.push(reduce(Argmax, tied, &[0]).giving(&[3.0]));

@@ -12,6 +12,9 @@ use crate::{Cost, DType, Error, Result};
 
 const MERGE_WORKGROUP: usize = 64;
 
+/// A softcap multiplies the error of its tanh, so one above this takes a dearer tanh. Models use 30 to 50.
+const USUAL_SOFTCAP: f32 = 64.0;
+
 /// Splitting the keys to fill the device stops at this many parts, which one invocation then merges in turn.
 const MAX_FILLING_PARTS: usize = 64;
 
@@ -207,6 +210,7 @@ impl Steps {
             .constant("HEAD_QUADS", kernel.head_quads)
             .constant("VALUE_QUADS", kernel.value_quads)
             .constant("SOFTCAP", scoring.softcap.is_some())
+            .constant("LARGE_SOFTCAP", scoring.softcap.is_some_and(|cap| cap > USUAL_SOFTCAP))
             .constants(&kernel.constants)
             .input("q", &piece.q, piece.q.has_quads_along(COLUMN))
             .input("k", &piece.k, piece.k.has_quads_along(COLUMN))

@@ -1,15 +1,24 @@
 //! Planning a copy between any two views.
 
 use super::transpose::Transpose;
-use crate::Result;
 use crate::ops::elementwise;
 use crate::plan::{Operand, Planner};
 use crate::runtime::{Expr, Unary};
+use crate::{DType, Result};
 
 /// Plans `out = source`, for operands of one shape and any dtypes.
 pub fn plan(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result<()> {
     if out.dtype.is_block() && source.dtype != out.dtype {
-        return super::quantize::plan(planner, source, out);
+        if super::quantize::can_bind_a_block(planner, source, out) {
+            return super::quantize::plan(planner, source, out);
+        }
+        return planner.scoped(|planner| {
+            let order = out.stored_order();
+            let gathered = planner.scratch(&out.select(&order).shape, DType::F32);
+            let gathered = gathered.view(gathered.unselect(&order));
+            convert(planner, source, &gathered)?;
+            super::quantize::plan(planner, &gathered, out)
+        });
     }
     if source.dtype == out.dtype {
         return convert(planner, &source.raw(), &out.raw());
@@ -22,6 +31,6 @@ fn convert(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result
     let conversion = Expr::input(0, source.scalar()).unary(Unary::Convert(out.scalar()));
     match Transpose::of(source, out) {
         Some(transpose) => transpose.plan(planner, &conversion),
-        None => elementwise::plan(planner, &conversion.into(), std::slice::from_ref(source), out),
+        None => elementwise::plan(planner, &conversion.into(), &[source.read_by_element()], out),
     }
 }

@@ -8,6 +8,13 @@ pub const FORMATS: [DType; 2] = [DType::Q8_0, DType::Q4_0];
 
 const WORKGROUP: usize = 64;
 
+/// Whether one binding holds the values of a block, which in a transposed `source` lie far apart.
+pub fn can_bind_a_block(planner: &Planner<'_>, source: &Operand, out: &Operand) -> bool {
+    let order = out.stored_order();
+    let row = source.select(&order[order.len() - 1..]);
+    source.view(row.narrow(0, 0, out.dtype.block_values())).fits(planner.capabilities)
+}
+
 pub fn plan(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result<()> {
     // In stored order, the blocks run along the last axis.
     let (format, order) = (out.dtype, out.stored_order());
@@ -18,6 +25,7 @@ pub fn plan(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Resul
         blocks[last] /= format.block_values();
         let count = out.len() / format.block_values();
         (planner.step("copy/quantize").constant("WORKGROUP", WORKGROUP))
+            .constant("IS_CAST", true)
             .constant("FORMAT", format.name())
             .constant("BLOCK_BYTES", format.block_bytes())
             .input("source", source, source.has_quads_along(last))

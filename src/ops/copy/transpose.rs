@@ -59,6 +59,7 @@ impl Transpose {
                 .constant("TILE", tile)
                 .constant("WORKGROUP", workgroup)
                 .constant("STAGED", staged)
+                .constant("IS_CAST", true)
                 .constant("convert", conversion.clone())
                 .input("a", source, source.has_quads_along(down))
                 .output("out", out, out.has_quads_along(across))

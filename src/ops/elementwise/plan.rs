@@ -81,6 +81,7 @@ fn step(planner: &mut Planner<'_>, function: &Function, operands: &[Operand]) ->
     let mut step = (planner.step("elementwise/map"))
         .constant("WORKGROUP", workgroup)
         .constant("STEPS", steps)
+        .constant("IS_CAST", function.expr.is_conversion())
         .constant("apply", function.expr.clone());
     for (name, input) in ["a", "b", "c"].into_iter().zip(inputs) {
         step = step.input(name, input, input.has_quads_along(last));

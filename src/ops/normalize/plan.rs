@@ -51,7 +51,7 @@ impl Function {
     const fn statistic(self) -> (Statistic, &'static [&'static str]) {
         match self {
             Self::Softmax | Self::LogSoftmax => (Statistic::Exponentials, &["peak", "total"]),
-            Self::RmsNorm => (Statistic::L2Norm, &["squares"]),
+            Self::RmsNorm => (Statistic::L2Norm, &["squares", "exponent"]),
             Self::LayerNorm => (Statistic::Variance { correction: 0 }, &["origin", "offset", "squares"]),
         }
     }

@@ -38,7 +38,8 @@ impl Statistic {
     /// The file under shaders/reduce/monoids.
     pub const fn monoid(self) -> &'static str {
         match self {
-            Self::Sum | Self::Mean | Self::L2Norm => "sum",
+            Self::Sum => "sum",
+            Self::Mean | Self::L2Norm => "wide_sum",
             Self::Variance { .. } => "moments",
             Self::Max | Self::Min => "extreme",
             Self::Argmax | Self::Argmin => "arg_extreme",
@@ -52,7 +53,8 @@ impl Statistic {
         match (self, dtype) {
             (Self::Sum, U32) | (Self::Max | Self::Min, _) => &[U32],
             (Self::Sum, I32) => &[I32],
-            (Self::Sum | Self::Mean | Self::L2Norm, _) => &[F32],
+            (Self::Sum, _) => &[F32],
+            (Self::Mean | Self::L2Norm, _) => &[F32, U32],
             (Self::Variance { .. }, _) => &[F32; 4],
             (Self::Argmax | Self::Argmin, _) => &[U32; 2],
             (Self::Exponentials, _) => &[U32, F32],

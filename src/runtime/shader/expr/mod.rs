@@ -31,9 +31,7 @@ impl Type {
             Self::I32 => "i32",
         }
     }
-}
 
-impl Type {
     /// The type that kernels decode `dtype` to.
     pub fn of(dtype: DType) -> Self {
         match dtype {
@@ -86,6 +84,11 @@ impl Expr {
     pub fn flops(&self) -> f64 {
         let Node::Apply(operation, operands) = &self.node else { return 0.0 };
         f64::from(operation.flops) + operands.iter().map(Self::flops).sum::<f64>()
+    }
+
+    /// Whether it only changes a dtype.
+    pub fn is_conversion(&self) -> bool {
+        self.names().eq(["convert"])
     }
 
     /// The names of the operations, in the order in which they are applied.
