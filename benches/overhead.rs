@@ -12,6 +12,7 @@ use ridgepoint::{DType, Gpu, Result, Tensor, wgpu};
 const OPERATIONS: usize = 1000;
 const LEN: usize = 256;
 const ROUNDS: usize = 41;
+const MOST_GROWTH: f64 = 6.0;
 
 const ADD: &str = "
 @group(0) @binding(0) var<uniform> quads: u32;
@@ -66,7 +67,22 @@ fn main() -> Result<ExitCode> {
         println!("{name:<18}{each:>7.2} µs an operation {ratio:>6.2} times (at most {most})");
         all_within &= ratio <= most;
     }
+    let growth = capture_growth(&gpu, &ones)?;
+    println!("Capturing 4 times as many kept results takes {growth:.1} times as long (at most {MOST_GROWTH})");
+    all_within &= growth <= MOST_GROWTH;
     Ok(if all_within { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The time to capture 8,000 additions whose results are kept, over that for 2,000: the median of five rounds.
+fn capture_growth(gpu: &Gpu, x: &Tensor) -> Result<f64> {
+    let seconds = |count: usize| -> Result<f64> {
+        gpu.sync().map(|()| gpu.release_unused())?;
+        let start = Instant::now();
+        let _kept = gpu.capture(|| (0..count).map(|_| x.add(x)).collect::<Result<Vec<_>>>())?;
+        Ok(start.elapsed().as_secs_f64())
+    };
+    let mut ratios = (0..5).map(|_| Ok(seconds(8000)? / seconds(2000)?)).collect::<Result<Vec<_>>>()?;
+    Ok(*ratios.select_nth_unstable_by(2, f64::total_cmp).1)
 }
 
 /// The chain in plain wgpu, back and forth between two buffers.

@@ -13,6 +13,9 @@ use crate::{Error, Result};
 /// No settings file or report comes near this, so a larger file is the wrong file.
 const MAX_BYTES: u64 = 16 << 20;
 
+/// Parsing TOML can take hundreds of times its size. The whole datasheet table would be a tenth of this.
+const MAX_TOML_MIB: usize = 1;
+
 /// The decoded text of a file, and the name that errors call it by.
 #[derive(Clone, Debug)]
 pub struct TextFile {
@@ -77,8 +80,17 @@ impl TextFile {
         Error::file(format_args!("{}, line {line}", self.name), cause)
     }
 
+    /// Refuses a text that is too large for its parser. `kind` says what it should be.
+    pub fn check_size(&self, most_mib: usize, kind: &str) -> Result<()> {
+        if self.text.len() > most_mib << 20 {
+            return Err(self.error(format_args!("the file is over {most_mib} MiB, which is the limit for {kind}")));
+        }
+        Ok(())
+    }
+
     /// Parses TOML whose optional `format` key is at most `newest_format`.
     pub fn versioned_toml<T: DeserializeOwned>(&self, newest_format: u64) -> Result<T> {
+        self.check_size(MAX_TOML_MIB, "a TOML file")?;
         self.check_format(self.toml()?, newest_format)?;
         self.toml()
     }
@@ -120,10 +132,11 @@ impl TextFile {
     }
 }
 
+/// The one key that every format of this crate has.
 #[derive(Deserialize)]
 #[serde(expecting = "keys and values")]
-struct Version {
-    format: Option<u64>,
+pub struct Version {
+    pub format: Option<u64>,
 }
 
 #[cfg(test)]

@@ -123,7 +123,8 @@ impl Prepared<'_> {
 
     /// Runs the operation into poisoned outputs, and holds them and the guards around them to the twin.
     pub async fn verify(&self, gpu: &Gpu) -> Result<()> {
-        let outputs = self.run(&gpu.with_overrides(|overrides| overrides.poison = true))?;
+        let outputs =
+            self.run(&gpu.with_overrides(|overrides| (overrides.poison, overrides.is_strict) = (true, true)))?;
         let expected = (self.case.twin)(&self.arrays);
         assert_eq!(outputs.len(), expected.len(), "{} and its twin give as many outputs", self.case.name);
         for (output, expected) in outputs.iter().zip(expected) {

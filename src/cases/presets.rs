@@ -32,6 +32,9 @@ const AMD: Capabilities = Capabilities { family: Family::Amd, f64: true, max_wor
 
 const DX12: Capabilities = Capabilities { binding_alignment: 256, ..NATIVE };
 
+const FXC: Capabilities =
+    Capabilities { f16: false, workarounds: Workarounds { small_attention_tiles: true, ..Workarounds::NONE }, ..DX12 };
+
 /// Between them they have every family, every range of subgroup widths and the least of every limit.
 pub const PRESETS: [Preset; 14] = [
     Preset {
@@ -88,9 +91,9 @@ pub const PRESETS: [Preset; 14] = [
     },
     Preset {
         name: "NVIDIA, DX12 with FXC",
-        capabilities: Capabilities { family: Family::Nvidia, discrete: true, f16: false, ..DX12 },
+        capabilities: Capabilities { family: Family::Nvidia, discrete: true, ..FXC },
     },
-    Preset { name: "Intel, DX12 with FXC", capabilities: Capabilities { family: Family::Intel, f16: false, ..DX12 } },
+    Preset { name: "Intel, DX12 with FXC", capabilities: Capabilities { family: Family::Intel, ..FXC } },
     Preset { name: "a browser", capabilities: Capabilities::WEBGPU },
     Preset {
         name: "a browser with f16",

@@ -4,8 +4,8 @@ use std::hash::Hash;
 
 use smallvec::SmallVec;
 
-use crate::plan::{Operand, Planner};
-use crate::runtime::{Buffer, Program, ProgramKey};
+use crate::plan::{Operand, Plan, Planner};
+use crate::runtime::{Buffer, Class, Program, ProgramKey};
 use crate::{Cost, Error, Gpu, Result, Tensor};
 
 /// Collects the tensors of one call as operands for a plan, and then runs the plan on them.
@@ -94,25 +94,57 @@ impl<'a> Call<'a> {
         self.gpu.record(&program, &mut self.buffers)
     }
 
+    /// Plans and compiles the call. Where a kernel does not compile, it plans again without that variant.
     fn program(&self, cost: Cost, plan: impl Fn(&mut Planner<'_>) -> Result<()>) -> Result<Program> {
         let (gpu, trace) = (self.gpu, &self.gpu.overrides().trace);
-        let preferred = |class: &_, candidates: &[_]| gpu.preferred_variant(class, candidates);
-        let notes_choices = trace.is_some() || gpu.tunes_on_first_use();
-        let plan = loop {
+        let first = self.settled_plan(&plan, &[], trace.is_some())?;
+        if let Some(trace) = trace {
+            let mut trace = trace.lock();
+            trace.cost = trace.cost + cost;
+            trace.choices.extend(first.choices);
+        }
+        let failure = match gpu.program(first.dispatches, first.scratch_bytes) {
+            Err(failure @ Error::Shader { .. }) => failure,
+            outcome => return outcome,
+        };
+        let mut avoided = Vec::new();
+        loop {
+            let next = self.settled_plan(&plan, &avoided, true)?;
+            match gpu.choice_to_revise(&next.dispatches, &next.choices).map(|it| (it.class.clone(), it.chosen)) {
+                None => return gpu.program(next.dispatches, next.scratch_bytes),
+                Some(last_resort) if avoided.contains(&last_resort) => return Err(failure),
+                Some(variant) => avoided.push(variant),
+            }
+        }
+    }
+
+    /// The plan, once the tuning and the self-test that it calls for are done. It takes one of the `avoided` variants
+    /// only for a class that has no other.
+    fn settled_plan(
+        &self,
+        plan: impl Fn(&mut Planner<'_>) -> Result<()>,
+        avoided: &[(Class, &str)],
+        notes_choices: bool,
+    ) -> Result<Plan> {
+        let gpu = self.gpu;
+        let preferred = |class: &Class, candidates: &[&'static str]| {
+            let is_allowed = |&index: &usize| avoided.iter().all(|it| (&it.0, it.1) != (class, candidates[index]));
+            gpu.preferred_variant(class, candidates).into_iter().chain(0..candidates.len()).find(is_allowed)
+        };
+        let notes_choices = notes_choices || gpu.tunes_on_first_use();
+        loop {
             let mut planner =
                 Planner::new(self.operation, gpu.capabilities(), self.buffers.len(), &preferred, notes_choices);
             plan(&mut planner)?;
             let plan = planner.finish();
-            if !gpu.tune_first_new(&plan.choices) {
-                break plan;
+            #[cfg(not(target_arch = "wasm32"))]
+            if plan.uses_matrix_units && !gpu.trusts_matrix_units(super::self_test::matrix_units)? {
+                continue;
             }
-        };
-        if let Some(trace) = trace {
-            let mut trace = trace.lock();
-            trace.cost = trace.cost + cost;
-            trace.choices.extend(plan.choices);
+            if !gpu.tune_first_new(&plan.choices) {
+                return Ok(plan);
+            }
         }
-        gpu.program(plan.dispatches, plan.scratch_bytes)
     }
 
     fn add(&mut self, tensor: &Tensor) -> Operand {

@@ -11,6 +11,8 @@ mod matmul;
 mod normalize;
 mod reduce;
 mod rope;
+#[cfg(not(target_arch = "wasm32"))]
+mod self_test;
 mod topk;
 
 pub use attention::{Attention, KvCache};

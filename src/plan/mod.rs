@@ -7,7 +7,7 @@ mod split;
 mod step;
 
 pub use operand::{Operand, merge_axes};
-pub use planner::{Planner, Variant};
+pub use planner::{Plan, Planner, Variant};
 pub use split::Cut;
 pub use step::Step;
 

@@ -26,6 +26,7 @@ pub struct Plan {
     pub dispatches: Vec<Dispatch<usize>>,
     pub scratch_bytes: Vec<u64>,
     pub choices: Vec<Choice>,
+    pub uses_matrix_units: bool,
 }
 
 /// Which of a class's candidates to take instead of the default, if any.
@@ -91,15 +92,20 @@ impl<'a> Planner<'a> {
     ) -> F {
         let usable = variants.into_iter().filter(|variant| fit(&variant.settings).is_some());
         let mut candidates: SmallVec<[_; 16]> = usable.collect();
-        let default = defaults.iter().find_map(|&name| candidates.iter().position(|variant| variant.name == name));
-        debug_assert!(default.is_some(), "none of {defaults:?} is usable for {class}");
-        candidates[..=default.unwrap_or(0)].rotate_right(1);
+        candidates.sort_by_key(|variant| defaults.iter().position(|&name| name == variant.name).unwrap_or(usize::MAX));
+        debug_assert!(defaults.contains(&candidates[0].name), "none of {defaults:?} is usable for {class}");
         let names: SmallVec<[_; 16]> = candidates.iter().map(|variant| variant.name).collect();
         let chosen = candidates[(self.preferred)(&class, &names).unwrap_or(0)];
         if self.notes_choices {
-            self.plan.choices.push(Choice { class, candidates: names.to_vec(), chosen: chosen.name });
+            let first_dispatch = self.plan.dispatches.len();
+            self.plan.choices.push(Choice { class, candidates: names.to_vec(), chosen: chosen.name, first_dispatch });
         }
         fit(&chosen.settings).expect("it was usable a moment ago")
+    }
+
+    /// Says that the plan has chosen a kernel for matrix units, which must pass their self-test before it runs.
+    pub fn note_matrix_units(&mut self, are_used: bool) {
+        self.plan.uses_matrix_units |= are_used;
     }
 
     /// A row-major operand with undefined contents, which lasts until the enclosing [`scoped`](Self::scoped) ends.

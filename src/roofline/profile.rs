@@ -54,11 +54,7 @@ impl Profiler {
     /// The async form of `start`.
     pub async fn start_async(gpu: &Gpu, roofs: &Roofs) -> Result<Self> {
         gpu.check_not_recording()?;
-        // The caller's work cannot be run again, so the timestamps are tried on other work first: enough of it to
-        // show on a browser's coarse clock.
-        let counter = gpu.allocate(4)?;
-        count(gpu, &counter)?;
-        let clock = gpu.time_async(|| (0..100).try_for_each(|_| count(gpu, &counter))).await?.clock();
+        let clock = gpu.outside_capture_async(best_clock(gpu)).await?;
         Ok(Self { recording: gpu.record_events(clock)?, adapter: gpu.adapter().into(), roofs: *roofs, clock })
     }
 
@@ -72,6 +68,14 @@ impl Profiler {
     pub async fn finish_async(self) -> Result<Profile> {
         Ok(Profile::new(self.adapter, self.roofs, self.clock, &self.recording.finish().await?))
     }
+}
+
+/// The caller's work cannot be run again, so the timestamps are tried on other work: enough of it to show on a browser's
+/// coarse clock.
+async fn best_clock(gpu: &Gpu) -> Result<Clock> {
+    let counter = gpu.allocate(4)?;
+    count(gpu, &counter)?;
+    Ok(gpu.time_async(|| (0..100).try_for_each(|_| count(gpu, &counter))).await?.clock())
 }
 
 /// Where a stretch of work spent its time. It prints as a table.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
 
 use super::{Finding, KernelTiming, Probe, Reading, Roofs, Status, Unit, verdict, view};
 use crate::specs::{Datasheet, Figure, Form, Identity, Match, MatrixFormat, Table};
@@ -140,6 +141,27 @@ pub(super) fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opt
     }
 }
 
+/// The path and the value of the first figure that would overflow when others are worked out from it, or that is negative
+/// and `is_amount`.
+fn absurd_figure(json: &Value, is_amount: bool) -> Option<(String, f64)> {
+    let within = |step: &dyn Fn() -> String, value, is_amount| {
+        absurd_figure(value, is_amount).map(|(path, figure)| (step() + &path, figure))
+    };
+    match json {
+        Value::Object(keys) => {
+            keys.iter().find_map(|(key, value)| within(&|| format!(".{key}"), value, is_amount || key == "kernels"))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().find_map(|(index, item)| within(&|| format!("[{index}]"), item, is_amount))
+        }
+        _ => {
+            let is_sane =
+                |figure: f64| figure == 0.0 || (1e-30..=1e30).contains(&if is_amount { figure } else { figure.abs() });
+            json.as_f64().filter(|&figure| !is_sane(figure)).map(|figure| (String::new(), figure))
+        }
+    }
+}
+
 impl Report {
     /// A report of `probes`, beside the built-in datasheet for the adapter.
     pub(super) fn new(adapter: Adapter, probes: Vec<Finding>, quick: bool) -> Self {
@@ -181,7 +203,13 @@ impl Report {
     }
 
     fn parse(file: &TextFile) -> Result<Self> {
-        Ok(Self(file.versioned_json(FORMAT)?).judged())
+        let report = Self(file.versioned_json(FORMAT)?);
+        match absurd_figure(&serde_json::json!(report), false) {
+            Some((key, figure)) => {
+                Err(file.error(format_args!("`{}` is {figure:e}, which no measurement gives", &key[1..])))
+            }
+            None => Ok(report.judged()),
+        }
     }
 
     /// Sets the figures beside another datasheet, such as one with the memory that is fitted.

@@ -123,7 +123,11 @@ impl<'a> Survey<'a> {
     }
 
     /// The async form of `run`.
-    pub async fn run_async(mut self) -> Result<Report> {
+    pub async fn run_async(self) -> Result<Report> {
+        self.rig.gpu.clone().outside_capture_async(self.measure_all()).await
+    }
+
+    async fn measure_all(mut self) -> Result<Report> {
         if self.rig.budget_bytes < LEAST_BUDGET_BYTES {
             return Err(Error::invalid(
                 "memory budget",

@@ -13,11 +13,11 @@ mod timing;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub use device::adapter::adapters;
-pub use device::adapter::{AdapterInfo, AdapterKind, Backend, adapters_async};
+pub use device::adapter::{AdapterInfo, AdapterKind, Backend, adapters_async, adapters_for};
 pub use device::capabilities::Capabilities;
 pub use device::family::Family;
 pub use device::heuristics::Heuristics;
-pub use device::workarounds::Workarounds;
+pub use device::workarounds::{Workaround, Workarounds};
 pub use gpu::Gpu;
 pub use gpu::borrow::check_adapter;
 pub use gpu::builder::GpuBuilder;
@@ -30,6 +30,7 @@ pub use hooks::executor::Executor;
 pub use hooks::overrides::{Choice, Overrides, Trace};
 pub use hooks::winners::Tuning;
 pub use memory::buffer::Buffer;
+pub(crate) use memory::fate::Fate;
 pub use memory::staging::{READBACK_BYTES, UPLOAD_BYTES};
 pub use shader::dispatch::{Binding, Dispatch};
 pub use shader::expr::{Binary, Expr, Ternary, Type, Unary};

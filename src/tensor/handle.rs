@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Element, Layout};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Fate};
 use crate::{DType, Error, Gpu, Result};
 
 /// The poisoned elements on each side of an output under test: a whole number of blocks of any format.
@@ -11,7 +11,7 @@ const GUARD_ELEMENTS: usize = 256;
 
 /// A handle on an array in GPU memory: row-major, with 0 to 6 axes.
 ///
-/// Clones and views are cheap and share the buffer, and every operation takes views.
+/// Clones and views are cheap and share the buffer, and operations take views.
 ///
 /// ```
 /// use ridgepoint::{Gpu, Tensor};
@@ -130,13 +130,20 @@ impl Tensor {
         Self { gpu: gpu.clone(), ..self.clone() }
     }
 
+    /// This view as the work of `capture` would leave it, which is an error to use once that work is discarded.
+    pub(crate) fn as_written_in(&self, capture: &Fate) -> Self {
+        Self { buffer: self.buffer.as_written_in(capture), ..self.clone() }
+    }
+
     pub(crate) fn detached(self) -> Self {
         Self { detached: true, ..self }
     }
 
     /// The axis along which the blocks of a block format run.
     pub(crate) fn block_axis(&self) -> Option<usize> {
-        self.dtype.is_block().then(|| self.layout.axes().rposition(|(size, stride)| stride == 1 && size != 1)).flatten()
+        // Beside rows of no blocks, the axis outside them has a stride of 1 too.
+        let dense = self.layout.axes().enumerate().rev().filter(|&(_, (size, stride))| stride == 1 && size != 1);
+        self.dtype.is_block().then(|| dense.min_by_key(|&(_, (size, _))| size)).flatten().map(|(axis, _)| axis)
     }
 
     pub(crate) fn check_axis(&self, operation: &'static str, axis: usize) -> Result<()> {

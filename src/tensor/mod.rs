@@ -4,6 +4,7 @@ mod element;
 mod handle;
 mod interop;
 mod layout;
+mod overlap;
 mod views;
 
 pub use element::Element;

@@ -31,13 +31,20 @@ pub struct Tuner<'a> {
     gpu: Gpu,
     cases: Vec<String>,
     budget: Duration,
+    must_save: bool,
     observer: Observer<'a>,
 }
 
 impl<'a> Tuner<'a> {
     /// A tuner for some common shapes of the main operations, with a budget of two minutes.
     pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), cases: Vec::new(), budget: Duration::from_secs(120), observer: Observer::new(|_| ()) }
+        Self {
+            gpu: gpu.clone(),
+            cases: Vec::new(),
+            budget: Duration::from_secs(120),
+            must_save: false,
+            observer: Observer::new(|_| ()),
+        }
     }
 
     /// Adds a case to tune instead of the usual ones, named as for `ridgepoint bench`: `matmul:1024x1024x1024`.
@@ -49,6 +56,12 @@ impl<'a> Tuner<'a> {
     /// The time to share among the cases. The trial under way when it ends is finished.
     pub fn budget(self, budget: Duration) -> Self {
         Self { budget, ..self }
+    }
+
+    /// Makes a cache that cannot be written an error, which is found before the search if it can be.
+    #[doc(hidden)]
+    pub fn must_save(self) -> Self {
+        Self { must_save: true, ..self }
     }
 
     /// Calls `report` before each trial.
@@ -64,9 +77,16 @@ impl<'a> Tuner<'a> {
     }
 
     /// The async form of `run`.
-    pub async fn run_async(mut self) -> Result<Vec<Tuned>> {
+    pub async fn run_async(self) -> Result<Vec<Tuned>> {
+        self.gpu.clone().outside_capture_async(self.search_all()).await
+    }
+
+    async fn search_all(mut self) -> Result<Vec<Tuned>> {
         let start = Instant::now();
         let searches = self.searches()?;
+        if self.must_save {
+            self.gpu.check_tuning_file()?;
+        }
         let trials = searches.iter().map(|(_, choice)| choice.candidates.len()).sum();
         let mut results = Vec::new();
         for (case, choice) in &searches {
@@ -78,8 +98,9 @@ impl<'a> Tuner<'a> {
             let deadline = Instant::now().checked_add(left / (searches.len() - results.len()) as u32);
             let mut starting = |variant| self.observer.begin(format!("{} as {variant}", case.name), trials);
             let tuned = search(&self.gpu, &case.prepare(&self.gpu)?, choice, deadline, &mut starting).await?;
-            if let Err(error) = self.gpu.keep_winner(&choice.class, tuned.variant) {
-                log::warn!("{error}");
+            match self.gpu.keep_winner(&choice.class, tuned.variant) {
+                Err(error) if !self.must_save => log::warn!("{error}"),
+                saved => saved?,
             }
             results.push(tuned);
         }

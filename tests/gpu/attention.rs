@@ -278,3 +278,29 @@ fn wrong_arguments_are_named() -> Result<()> {
     assert!(matches!(outcome, Err(Error::LimitExceeded { .. })));
     Ok(())
 }
+
+#[test]
+fn a_cache_refuses_storage_that_overlaps_and_takes_storage_that_interleaves() -> ridgepoint::Result<()> {
+    let whole = Tensor::zeros(gpu(), &[1, 2, 6, 8], DType::F32)?;
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let (positions, columns) = (random.usize(1..=4), random.usize(1..=5));
+        let starts = [(); 2].map(|()| (random.usize(..=6 - positions), random.usize(..=8 - columns)));
+        let [keys, values] = starts.map(|at| whole.narrow(2, at.0, positions)?.narrow(3, at.1, columns));
+        let overlap = starts[0].0.abs_diff(starts[1].0) < positions && starts[0].1.abs_diff(starts[1].1) < columns;
+        assert_eq!(KvCache::from_tensors(keys?, values?).is_err(), overlap, "{positions} x {columns} at {starts:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cache_may_be_given_its_own_views() -> ridgepoint::Result<()> {
+    let mut cache = KvCache::new(gpu(), &[1, 1, 2, 1], DType::F32)?;
+    let first = crate::support::counting(gpu(), &[1, 1, 2, 1]);
+    cache.append(&first, &first.add_scalar(5.0)?)?;
+    let (keys, values) = (cache.keys(), cache.values());
+    cache.clear();
+    cache.append(&values, &keys)?;
+    assert_eq!([cache.keys().to_vec::<f32>()?, cache.values().to_vec()?], [[5.0, 6.0], [0.0, 1.0]]);
+    Ok(())
+}

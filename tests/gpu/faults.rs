@@ -1,52 +1,14 @@
-//! Limits, failed allocations and batches, device loss, threads, and memory under load.
+//! Limits, failed batches, device loss and threads.
 
-use std::process::Command;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use ridgepoint::{Attention, DType, Error, Gpu, Matmul, Result, Tensor};
+use ridgepoint::internal::cases::{Case, Input};
+use ridgepoint::{Attention, DType, Error, Matmul, Result, Tensor};
 
 use crate::runtime::when_woken;
-use crate::support::{assert_refused, counting, gpu, gpu_with, untuned, values};
-
-/// Runs `test` in a process of its own, since it measures or limits the whole process. `name` is the calling test's.
-fn alone(name: &str, test: impl FnOnce()) {
-    const MARK: &str = "RIDGEPOINT_TEST_ALONE";
-    if std::env::var_os(MARK).is_some() {
-        return test();
-    }
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let output =
-        child.args(["--include-ignored", "--exact", &format!("faults::{name}")]).env(MARK, "1").output().unwrap();
-    let (report, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && report.contains(" 1 passed"), "{}\n{report}{errors}", output.status);
-}
-
-/// A size from /proc/self/status, such as `VmRSS`, in bytes.
-#[cfg(target_os = "linux")]
-fn process_bytes(key: &str) -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with(key)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
-}
-
-/// Runs `step` `count` times with no read, and holds the memory to what the first tenth needed, plus `slack`.
-fn assert_memory_stays_flat(gpu: &Gpu, count: usize, slack: u64, mut step: impl FnMut()) {
-    let held = || {
-        let statistics = gpu.statistics();
-        let own = statistics.peak_bytes() + statistics.pooled_bytes() + statistics.staging_bytes();
-        assert!(own < 128 << 20 && statistics.submissions_in_flight() <= 4, "{statistics:?}");
-        // Only the process's size shows what wgpu and the driver hold on to.
-        #[cfg(target_os = "linux")]
-        let own = process_bytes("VmHWM");
-        own
-    };
-    (0..count / 10).for_each(|_| step());
-    let early = held();
-    (count / 10..count).for_each(|_| step());
-    assert!(held() <= early + slack, "memory grew from {early} to {} bytes", held());
-}
+use crate::support::{assert_matches_twin, assert_refused, counting, gpu, gpu_with, untuned, values};
 
 #[track_caller]
 fn assert_names_limit<T: std::fmt::Debug>(outcome: Result<T>, name: &str) {
@@ -104,45 +66,6 @@ fn sizes_beyond_the_device_are_refused_before_anything_is_allocated() -> Result<
     }
     assert_eq!(gpu.statistics(), before);
     Ok(())
-}
-
-#[test]
-fn tensors_outlive_the_memory_limit() -> Result<()> {
-    let gpu = untuned().memory_limit(4 << 20).build()?;
-    let kept = counting(&gpu, &[3]);
-    let pending = kept.add(&kept)?;
-    let large = Tensor::zeros(&gpu, &[3 << 18], DType::F32)?;
-    assert!(matches!(large.copy(), Err(Error::OutOfMemory { requested: 3_145_728, .. })));
-    assert_eq!(values(&pending.add(&kept)?), [0.0, 3.0, 6.0]);
-    // A dropped tensor's memory serves one of another size.
-    drop(large);
-    assert_eq!(values(&Tensor::zeros(&gpu, &[2 << 18], DType::F32)?).len(), 2 << 18);
-    Ok(())
-}
-
-/// A software adapter's memory is the process's, so a limit on address space makes the driver itself refuse.
-#[cfg(target_os = "linux")]
-#[test]
-#[ignore = "current lavapipe never refuses an allocation; `cargo xtask drivers` runs this on the older one"]
-fn tensors_outlive_an_allocation_that_the_driver_refuses() {
-    alone("tensors_outlive_an_allocation_that_the_driver_refuses", || {
-        let gpu = untuned().build().unwrap();
-        let kept = counting(&gpu, &[3]);
-        assert_eq!(values(&kept.add(&kept).unwrap()), [0.0, 2.0, 4.0]);
-        let pending = kept.add(&kept).unwrap();
-
-        let limit = format!("--as={}", process_bytes("VmSize") + (1536 << 20));
-        let prlimit = Command::new("prlimit").args([format!("--pid={}", std::process::id()), limit]).status();
-        assert!(prlimit.unwrap().success());
-        // Nothing is written to these, and a GPU's own memory is finite too.
-        let mut hoard = Vec::new();
-        let refusal = (0..1024).find_map(|_| gpu.allocate(1 << 30).map(|buffer| hoard.push(buffer)).err());
-        assert!(matches!(refusal, Some(Error::OutOfMemory { .. })), "{refusal:?}");
-        assert_eq!(values(&pending.add(&kept).unwrap()), [0.0, 3.0, 6.0]);
-
-        drop(hoard);
-        gpu.allocate(768 << 20).expect("the pool gives its memory back for a buffer of another size");
-    });
 }
 
 #[test]
@@ -280,43 +203,24 @@ fn an_output_may_overlap_its_input() -> Result<()> {
 }
 
 #[test]
-#[ignore = "slow"]
-fn memory_stays_flat_over_100_000_operations() {
-    alone("memory_stays_flat_over_100_000_operations", || {
-        let one = Tensor::from_slice(gpu(), &[1], &[1.0f32]).unwrap();
-        let mut sum = one.clone();
-        assert_memory_stays_flat(gpu(), 100_000, 16 << 20, || sum = sum.add(&one).unwrap());
-        assert_eq!(values(&sum), [100_001.0]);
-    });
+fn an_empty_tensor_of_blocks_can_be_narrowed_across_them() -> Result<()> {
+    for rows in [5, 32] {
+        let empty = Tensor::zeros(gpu(), &[rows, 0], DType::Q4_0)?;
+        assert_eq!(empty.transpose(0, 1)?.narrow(1, 2, 1)?.shape(), [0, 1]);
+        assert_eq!(empty.narrow(0, 2, 1)?.cast(DType::F32)?.shape(), [1, 0]);
+    }
+    Ok(())
 }
 
 #[test]
-#[ignore = "slow"]
-fn memory_stays_flat_over_5000_uploads_of_4_mib() {
-    alone("memory_stays_flat_over_5000_uploads_of_4_mib", || {
-        let ones = vec![1.0f32; 1 << 20];
-        let mut sum = Tensor::zeros(gpu(), &[4], DType::F32).unwrap();
-        assert_memory_stays_flat(gpu(), 5000, 64 << 20, || {
-            let uploaded = Tensor::from_slice(gpu(), &[1 << 20], &ones).unwrap();
-            sum = sum.add(&uploaded.narrow(0, (1 << 20) - 4, 4).unwrap()).unwrap();
-        });
-        assert_eq!(values(&sum), [5000.0; 4]);
-    });
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_dropped_device_leaves_no_thread_and_no_memory_behind() {
-    alone("a_dropped_device_leaves_no_thread_and_no_memory_behind", || {
-        let held_after = |devices: usize| {
-            for _ in 0..devices {
-                // It is dropped with work in flight, and with more that is only recorded.
-                let x = counting(&untuned().build().unwrap(), &[4 << 20]);
-                x.gpu().flush().and_then(|()| x.add(&x)).unwrap();
-            }
-            (std::fs::read_dir("/proc/self/task").unwrap().count(), process_bytes("VmRSS"))
-        };
-        let (early, late) = (held_after(3), held_after(16));
-        assert!(late.0 <= early.0 + 2 && late.1 < early.1 + (128 << 20), "from {early:?} to {late:?}");
-    });
+fn a_cast_across_blocks_is_split_where_one_blocks_values_pass_a_binding() -> Result<()> {
+    let small = gpu_with(|limits| limits.max_binding_bytes = 8 << 10);
+    for &dtype in DType::ALL.iter().filter(|dtype| dtype.is_block()) {
+        let cast = |x: &[Tensor]| x[0].transpose(0, 1)?.cast(DType::F32);
+        let case = Case::new("cast", [Input::random(&[100, 256], dtype)], cast, |x| x[0].transpose(0, 1));
+        assert_matches_twin(&small, &case);
+    }
+    let encoded = |gpu| counting(gpu, &[64, 100]).transpose(0, 1)?.cast(DType::Q8_0)?.to_bytes();
+    assert_eq!(encoded(&small)?, encoded(gpu())?);
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The tests that need an adapter. They are one binary, since each binary links wgpu and compiles its own pipelines.
 
 mod attention;
+mod bad_drivers;
 mod catalogue;
 mod copy;
 mod elementwise;
@@ -8,6 +9,7 @@ mod embedding;
 mod faults;
 mod formats;
 mod matmul;
+mod memory;
 mod plans;
 mod profiler;
 mod programs;
@@ -19,4 +21,5 @@ mod rope;
 mod runtime;
 mod structure;
 mod support;
+mod threads;
 mod tuning;

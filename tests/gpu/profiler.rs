@@ -47,8 +47,8 @@ fn each_kernel_gets_its_calls_cost_and_roof_by_either_clock() {
 
 #[test]
 fn a_long_stretch_is_traced_in_full_and_in_order() {
-    // More than one set of timestamps holds.
-    const CALLS: usize = 2100;
+    // So many that the sets of timestamps are used again.
+    const CALLS: usize = 13_000;
     let gpu = untuned().build().unwrap();
     let x = Tensor::zeros(&gpu, &[4], DType::F32).unwrap();
     let profiler = start(&gpu);

@@ -1,6 +1,7 @@
 //! Keys and values that are kept from one step of generation to the next.
 
 use crate::ops::rope::rotate_into_places;
+use crate::runtime::Fate;
 use crate::{DType, Error, Gpu, Result, RopeLayout, Tensor};
 
 /// The axis of `[batch, kv_heads, positions, d]` that grows.
@@ -30,6 +31,8 @@ pub struct KvCache {
     keys: Tensor,
     values: Tensor,
     len: usize,
+    /// The capture that set `len`, and the length that holds instead if its work is discarded.
+    before_capture: Option<(Fate, usize)>,
 }
 
 impl KvCache {
@@ -53,23 +56,26 @@ impl KvCache {
         if !keys.gpu().is(values.gpu()) {
             return Err(Error::invalid(OPERATION, "tensors from two `Gpu`s", "tensors that were made on one"));
         }
-        if keys.buffer().is(values.buffer()) && keys.layout() == values.layout() {
-            return Err(Error::invalid(OPERATION, "one tensor for both keys and values", "separate storage for each"));
-        }
         for storage in [&keys, &values] {
             storage.check_float(OPERATION)?;
             storage.check_writable(OPERATION)?;
         }
-        Ok(Self { keys, values, len: 0 })
+        if keys.overlaps(&values) {
+            let got = "one tensor for both keys and values, or views of it that overlap";
+            return Err(Error::invalid(OPERATION, got, "separate storage for each"));
+        }
+        Ok(Self { keys, values, len: 0, before_capture: None })
     }
 
     /// Adds `keys [batch, kv_heads, n, d]` and `values [batch, kv_heads, n, dv]`, cast to the cache's dtype. If they do
     /// not fit, that is an error and the cache is unchanged; [`reserve`](Self::reserve) makes room.
     pub fn append(&mut self, keys: &Tensor, values: &Tensor) -> Result<()> {
         let [keys_place, values_place] = self.places_for("KvCache::append", keys, values)?;
+        // Writing the keys must not change values that are yet to be read.
+        let values = if values.buffer().is(keys_place.buffer()) { &values.staged()? } else { values };
         keys_place.copy_from(keys)?;
         values_place.copy_from(values)?;
-        self.len += keys.shape()[POSITIONS];
+        self.set_len(self.len() + keys.shape()[POSITIONS]);
         Ok(())
     }
 
@@ -102,7 +108,7 @@ impl KvCache {
         const OPERATION: &str = "KvCache::append_rotated";
         let places = self.places_for(OPERATION, keys, values)?;
         let rotated = rotate_into_places(OPERATION, [queries, keys, values], [cos, sin], layout, &places)?;
-        self.len += keys.shape()[POSITIONS];
+        self.set_len(self.len() + keys.shape()[POSITIONS]);
         Ok(rotated)
     }
 
@@ -118,12 +124,12 @@ impl KvCache {
 
     /// The number of positions so far.
     pub fn len(&self) -> usize {
-        self.len
+        self.before_capture.as_ref().filter(|(capture, _)| capture.is_discarded()).map_or(self.len, |before| before.1)
     }
 
     /// Whether it holds no position.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     /// The number of positions that it has room for.
@@ -133,7 +139,7 @@ impl KvCache {
 
     /// Forgets the positions from `len` on, if there are any. Later appends overwrite them, in earlier views too.
     pub fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
+        self.set_len(self.len().min(len));
     }
 
     /// Forgets every position.
@@ -144,16 +150,35 @@ impl KvCache {
     /// Makes room for `additional` more positions. If there is too little, the cache is copied to new storage of at
     /// least twice the capacity.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
-        let needed = self.len.saturating_add(additional);
+        let needed = self.len().saturating_add(additional);
         if needed <= self.capacity() {
             return Ok(());
         }
         let capacity = needed.max(self.capacity().saturating_mul(2));
-        let larger = |storage: &Tensor| Tensor::zeros(storage.gpu(), &shape_with(storage, capacity), storage.dtype());
-        let mut grown = Self::from_tensors(larger(&self.keys)?, larger(&self.values)?)?;
-        grown.append(&self.keys(), &self.values())?;
-        *self = grown;
+        (self.keys, self.values) = (self.grown(&self.keys, capacity)?, self.grown(&self.values, capacity)?);
         Ok(())
+    }
+
+    /// A copy of `storage` with room for `capacity` positions.
+    fn grown(&self, storage: &Tensor, capacity: usize) -> Result<Tensor> {
+        let gpu = storage.gpu();
+        let copy = |positions, larger: Tensor| {
+            first(&larger, positions).copy_from(&first(storage, positions)).map(|()| larger)
+        };
+        let zeros = || Tensor::zeros(gpu, &shape_with(storage, capacity), storage.dtype());
+        // A capture's work may never run, so storage from before it is also copied at once.
+        let is_from_before = |capture: Fate| !storage.buffer().contents().is_made_in(&capture);
+        let larger = match gpu.capture_fate().is_some_and(is_from_before) {
+            true => gpu.outside_capture(|| copy(self.capacity(), zeros()?))?,
+            false => zeros()?,
+        };
+        copy(self.len(), larger)
+    }
+
+    fn set_len(&mut self, len: usize) {
+        let (open, now) = (self.keys.gpu().capture_fate(), self.len());
+        let from_this_capture = self.before_capture.take().filter(|before| Some(&before.0) == open.as_ref());
+        (self.len, self.before_capture) = (len, from_this_capture.or(open.map(|capture| (capture, now))));
     }
 
     /// The views of the storage that `keys` and `values` would be appended to, if they suit it and it has room.
@@ -165,7 +190,7 @@ impl KvCache {
             let takes = format!("floats of shapes [{batch}, {heads}, n, {head}] and [{batch}, {heads}, n, {value}]");
             return Err(Error::invalid(operation, format!("keys {keys} and values {values}"), takes));
         }
-        let (len, capacity) = (self.len, self.capacity());
+        let (len, capacity) = (self.len(), self.capacity());
         if added > capacity - len {
             let got = format!("{added} more positions after {len}");
             return Err(Error::invalid(operation, got, format!("{capacity} in all; `reserve` makes room")));
@@ -174,8 +199,21 @@ impl KvCache {
     }
 
     fn filled(&self, storage: &Tensor) -> Tensor {
-        storage.view(storage.layout().narrow(POSITIONS, 0, self.len))
+        let view = first(storage, self.len());
+        match &self.before_capture {
+            // It may show positions that will never be written.
+            Some((capture, _))
+                if storage.gpu().is_precompiling() && storage.gpu().capture_fate().as_ref() == Some(capture) =>
+            {
+                view.as_written_in(capture)
+            }
+            _ => view,
+        }
     }
+}
+
+fn first(storage: &Tensor, positions: usize) -> Tensor {
+    storage.view(storage.layout().narrow(POSITIONS, 0, positions))
 }
 
 fn shape_with(storage: &Tensor, positions: usize) -> [usize; 4] {

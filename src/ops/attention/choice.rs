@@ -15,11 +15,14 @@ pub fn choose(planner: &mut Planner<'_>, sizes: &Sizes) -> Fitted {
         _ if device.is_software() => (cpu::ALL, cpu::defaults(sizes)),
         rows if rows <= FEW_ROWS => (&[], &["decode-teams"]),
         ..=32 => (&[], &["flash-matrix", "flash-32x64"]),
+        _ if device.workarounds.small_attention_tiles => (&[], &["flash-64x32", "flash-32x64"]),
         _ => (&[], device.heuristics().attention_tiles),
     };
     let variants = kernels::ALL.iter().chain(own_kernels).copied().flatten();
     let has_room = |kernel: &Fitted| device.has_room_for(kernel.workgroup, kernel.workgroup_bytes);
-    planner.choose_fitted(class(sizes), variants, |fit| fit(sizes, device).filter(has_room), defaults)
+    let kernel = planner.choose_fitted(class(sizes), variants, |fit| fit(sizes, device).filter(has_room), defaults);
+    planner.note_matrix_units(kernel.uses_matrix_units);
+    kernel
 }
 
 /// The calls that share a best variant with one of these sizes.

@@ -20,7 +20,9 @@ pub fn choose(planner: &mut Planner<'_>, product: &Product) -> Fitted {
     };
     defaults.push("matmul-tiled-32");
     let variants = kernels::ALL.iter().chain(own_kernels).copied().flatten();
-    planner.choose_fitted(class(product), variants, |&fit| within_limits(fit, product, device), &defaults)
+    let kernel = planner.choose_fitted(class(product), variants, |&fit| within_limits(fit, product, device), &defaults);
+    planner.note_matrix_units(kernel.uses_matrix_units);
+    kernel
 }
 
 fn within_limits(fit: Fit, product: &Product, device: &Capabilities) -> Option<Fitted> {

@@ -11,7 +11,11 @@ use crate::text_file::TextFile;
 /// The error is the cause alone; the caller adds the file.
 type Result<T> = std::result::Result<T, String>;
 
+/// Parsing can take a hundred times the size. A usual file has a few KiB.
+const MAX_MIB: usize = 4;
+
 pub(super) fn parse(file: &TextFile, name: Option<String>) -> crate::Result<Model> {
+    file.check_size(MAX_MIB, "a config.json")?;
     let Value::Object(mut keys) = file.json()? else {
         return Err(file.error("this is not a model's config.json, which holds keys and values"));
     };

@@ -26,19 +26,20 @@ pub(super) fn has_extension(path: &Path) -> bool {
 }
 
 pub(super) fn read(path: &Path, name: Option<String>) -> crate::Result<Model> {
-    let mut header = read_header(path)?;
+    let mut header = read_header(path, 0)?;
     if let Some(Value::Counts(parts)) = header.metadata.get("split.count")
         && let [parts @ (2..)] = parts[..]
     {
-        let part = |index| {
+        let part = |index, kept_bytes| {
             let unnamed =
                 || Error::file(path.display(), format!("this is one of {parts} parts, but is not named as one"));
-            read_header(&part_path(path, index, parts).ok_or_else(unnamed)?)
+            read_header(&part_path(path, index, parts).ok_or_else(unnamed)?, kept_bytes)
         };
         // Only the first part has the metadata.
-        header = part(1)?;
+        header = part(1, 0)?;
         for index in 2..=parts {
-            let mut next = part(index)?;
+            let mut next = part(index, header.kept_bytes)?;
+            header.kept_bytes = next.kept_bytes;
             header.tensors.append(&mut next.tensors);
             header.missing_bytes += next.missing_bytes;
         }
@@ -46,10 +47,10 @@ pub(super) fn read(path: &Path, name: Option<String>) -> crate::Result<Model> {
     model(&header, name).map_err(|cause| Error::file(path.display(), cause))
 }
 
-fn read_header(path: &Path) -> crate::Result<Header> {
+fn read_header(path: &Path, kept_bytes: u64) -> crate::Result<Header> {
     let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
     let (file_bytes, file) = opened.map_err(|error| Error::file(path.display(), error))?;
-    gguf_header::parse(BufReader::new(file), file_bytes).map_err(|cause| Error::file(path.display(), cause))
+    gguf_header::parse(BufReader::new(file), file_bytes, kept_bytes).map_err(|cause| Error::file(path.display(), cause))
 }
 
 /// `model-00002-of-00003.gguf` beside any other part.

@@ -11,6 +11,8 @@ use crate::predict::Encoding;
 pub(super) const MAGIC: [u8; 4] = *b"GGUF";
 /// Real headers, which hold the tokenizer, reach about 15 MiB.
 const MAX_HEADER_BYTES: u64 = 128 << 20;
+/// The memory for names, short texts and short lists, over all parts of a model. Real ones need well under 1 MiB.
+const MAX_KEPT_BYTES: u64 = 32 << 20;
 const MAX_KEYS: u64 = 1 << 16;
 const MAX_TENSORS: u64 = 1 << 20;
 /// The format's limit on a key. Longer values, such as chat templates, are skipped.
@@ -24,6 +26,8 @@ pub(super) struct Header {
     pub tensors: Vec<TensorInfo>,
     /// How many bytes of the tensors' data the file lacks.
     pub missing_bytes: f64,
+    /// The memory that it takes, with that of the parts before it.
+    pub kept_bytes: u64,
 }
 
 pub(super) enum Value {
@@ -45,9 +49,9 @@ impl TensorInfo {
     }
 }
 
-/// Reads the header of a file of `file_bytes` bytes, and nothing after it.
-pub(super) fn parse(source: impl Read, file_bytes: u64) -> Result<Header> {
-    let mut reader = Reader { source, position: 0, file_bytes, big_endian: false };
+/// Reads the header of a file of `file_bytes` bytes, and nothing after it. Earlier parts have taken `kept_bytes`.
+pub(super) fn parse(source: impl Read, file_bytes: u64, kept_bytes: u64) -> Result<Header> {
+    let mut reader = Reader { source, position: 0, file_bytes, kept_bytes, big_endian: false };
     if reader.array()? != MAGIC {
         return Err("this is not a GGUF file: it does not start with \"GGUF\"".into());
     }
@@ -72,11 +76,13 @@ pub(super) fn parse(source: impl Read, file_bytes: u64) -> Result<Header> {
     for _ in 0..tensor_count {
         let name = reader.name()?;
         let (elements, encoding, offset) = reader.tensor().map_err(|cause| format!("{cause} (in `{name:.80}`)"))?;
+        reader.keep(size_of::<TensorInfo>() as u64)?;
         let tensor = TensorInfo { name, elements, encoding };
         data_bytes = data_bytes.max(offset as f64 + tensor.bytes());
         tensors.push(tensor);
     }
-    Ok(Header { metadata, tensors, missing_bytes: (data_bytes - (file_bytes - reader.position) as f64).max(0.0) })
+    let missing_bytes = (data_bytes - (file_bytes - reader.position) as f64).max(0.0);
+    Ok(Header { metadata, tensors, missing_bytes, kept_bytes: reader.kept_bytes })
 }
 
 /// GGUF's numbers for the kinds of value that have no fixed size.
@@ -98,6 +104,7 @@ struct Reader<R> {
     source: R,
     position: u64,
     file_bytes: u64,
+    kept_bytes: u64,
     big_endian: bool,
 }
 
@@ -128,6 +135,7 @@ impl<R: Read> Reader<R> {
             }
             _ => match scalar(kind)? {
                 (size, true) if length <= MAX_LAYERS => {
+                    self.keep(8 * length)?;
                     return (0..length).map(|_| self.number(size)).collect::<Result<_>>().map(Value::Counts);
                 }
                 (size, _) => self.skip(length * size as u64)?,
@@ -158,6 +166,7 @@ impl<R: Read> Reader<R> {
 
     fn text(&mut self, length: u64) -> Result<String> {
         self.advance(length)?;
+        self.keep(length)?;
         let mut bytes = vec![0; length as usize];
         self.source.read_exact(&mut bytes).map_err(|error| error.to_string())?;
         // Names are printed, so they must not carry a terminal's control codes.
@@ -194,6 +203,14 @@ impl<R: Read> Reader<R> {
     fn skip(&mut self, length: u64) -> Result<()> {
         self.advance(length)?;
         io::copy(&mut self.source.by_ref().take(length), &mut io::sink()).map(drop).map_err(|error| error.to_string())
+    }
+
+    fn keep(&mut self, bytes: u64) -> Result<()> {
+        self.kept_bytes += bytes;
+        if self.kept_bytes > MAX_KEPT_BYTES {
+            return Err(format!("the header's names and settings pass the limit of {} MiB", MAX_KEPT_BYTES >> 20));
+        }
+        Ok(())
     }
 
     fn advance(&mut self, length: u64) -> Result<()> {

@@ -42,6 +42,11 @@ pub(super) fn model_name(file: &Path) -> Option<String> {
     }
 }
 
+/// The GGUF files in the folder of `file`, any of which may be another part of it.
+pub(super) fn ggufs_beside(file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(&file.with_file_name(".")).unwrap_or_default().into_iter().filter(|path| gguf::has_extension(path))
+}
+
 /// The folder of `owner/name` in the cache that Hugging Face's clients share.
 fn cached(name: &Path) -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);

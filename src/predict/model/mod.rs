@@ -169,6 +169,14 @@ impl Model {
         if gguf::is_gguf(&path) { gguf::read(&path, name) } else { config::parse(&TextFile::read(&path)?, name) }
     }
 
+    /// `path`, and the files that [`from_path`](Self::from_path) may read for it.
+    #[doc(hidden)]
+    pub fn files_behind(path: &Path) -> Vec<std::path::PathBuf> {
+        let file = locate::model_file(path).ok();
+        let parts = file.iter().filter(|file| gguf::is_gguf(file)).flat_map(|file| locate::ggufs_beside(file));
+        parts.chain(file.clone()).chain([path.to_owned()]).collect()
+    }
+
     /// Parses the text of a Hugging Face `config.json`.
     pub fn from_config_json(text: &str) -> Result<Self> {
         config::parse(&TextFile::decode("config.json", text.as_bytes())?, None)

@@ -10,6 +10,8 @@ use crate::units::format;
 
 const LOADS_A_STEP: usize = 16;
 
+const SHORTEST_SPANS_FROM: u64 = 1 << 20;
+
 /// The most dispatches spent on bringing a chain into the caches.
 const MAX_WARM_UP_RUNS: usize = 40;
 
@@ -22,15 +24,24 @@ fn sizes(rig: &Rig, largest: u64) -> impl Iterator<Item = u64> + use<> {
         .filter(move |&size| size <= largest)
 }
 
+/// How a GPU's workgroups read a working set of `bytes`. One step must fit the smallest.
+///
+/// Workgroups that run together and share a span fetch it only once, which would make a cache look larger than it is. So
+/// beyond the cores' own caches, spans are short enough that there are more of them than such workgroups.
+fn gpu_shape(bytes: u64) -> Shape {
+    let steps = if bytes < SHORTEST_SPANS_FROM { 32 } else { 1 << (bytes >> 24).clamp(4, 32).ilog2() };
+    Shape { workgroup: 128, unroll: 2, steps, wide: false }
+}
+
 pub async fn bandwidth(rig: &mut Rig) -> Result<(), Halt> {
     let largest = rig.working_set().await?;
     let parts = filled(rig, largest, 0).await?;
-    // One step must fit the smallest size.
-    let shape =
-        rig.pick(Shape { workgroup: 128, unroll: 2, steps: 32, wide: false }, Shape::candidates(rig, Mode::Read)[0]);
-    let sums = shape.sums(rig, &parts)?;
+    let on_a_cpu = rig.pick(None, Some(Shape::candidates(rig, Mode::Read)[0]));
+    let shape_for = |bytes| on_a_cpu.unwrap_or_else(|| gpu_shape(bytes));
+    let sums = shape_for(SHORTEST_SPANS_FROM).sums(rig, &parts)?;
     rig.curves.push(Curve::new("Read bandwidth", "Working set", Unit::Bytes, Unit::BytesPerSecond));
-    for quads in sizes(rig, largest).map(|bytes| bytes as usize / 16).filter(|&quads| shape.covers(quads)) {
+    let shaped = sizes(rig, largest).map(|bytes| (bytes as usize / 16, shape_for(bytes)));
+    for (quads, shape) in shaped.filter(|&(quads, shape)| shape.covers(quads)) {
         // Laps of each buffer in turn would let a cache hold that buffer alone.
         let max_laps = if quads > parts[0].quads() { 1 } else { (1 << 22) / quads.div_ceil(1 << 13) };
         let work = rig.calibrate(max_laps, |laps| shape.read(&parts, &sums, quads, laps)).await?;
@@ -99,5 +110,29 @@ fn report_levels(rig: &mut Rig, what: &str, cost: fn(f64) -> f64) {
         rig.readings.push(curve.reading(level.typical, &format!("{name} {what}")).noting(at));
         let size = |last: usize| Reading::derived(&format!("{name} size by {what}"), Unit::Bytes, points[last].x());
         rig.readings.extend(level.last.map(size));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A model of a GPU whose `resident` workgroups run in lockstep, and whose cache is three times as fast as its memory.
+    fn size_found(cache_mib: u64, resident: u64) -> u64 {
+        let sizes: Vec<u64> = (18..30).flat_map(|power| [1 << power, 3 << (power - 1)]).collect();
+        let cost = |&bytes: &u64| {
+            let Shape { workgroup, unroll, steps, .. } = gpu_shape(bytes);
+            let spans = bytes as f64 / (16 * workgroup * unroll * steps) as f64;
+            let missed = if bytes <= cache_mib << 20 { 0.0 } else { f64::min(spans / resident as f64, 1.0) };
+            f64::max(3.0 * missed, 1.0)
+        };
+        sizes[levels::find(&sizes.iter().map(cost).collect::<Vec<_>>())[0].last.unwrap()] >> 20
+    }
+
+    #[test]
+    fn workgroups_that_run_together_do_not_make_a_cache_look_larger() {
+        // As on an H100, an RTX 4060, an RTX 3060 and a Radeon 780M.
+        let found = [(50, 2112), (32, 288), (3, 336), (2, 192)].map(|(cache, resident)| size_found(cache, resident));
+        assert_eq!(found, [48, 32, 3, 2]);
     }
 }

@@ -165,6 +165,8 @@ fn kind_of(info: &wgpu::AdapterInfo) -> AdapterKind {
 /// The adapters that can run compute shaders, best first. An adapter's place here is its index for
 /// [`GpuBuilder::adapter`](crate::GpuBuilder::adapter).
 ///
+/// Starting GL crashes some systems, so its adapters are listed only if there is no other, or `WGPU_BACKEND` names it.
+///
 /// ```
 /// for (index, adapter) in ridgepoint::adapters().iter().enumerate() {
 ///     println!("{index}: {adapter}");
@@ -177,12 +179,17 @@ pub fn adapters() -> Vec<AdapterInfo> {
 
 /// The async form of `adapters`.
 pub async fn adapters_async() -> Vec<AdapterInfo> {
-    one_at_a_time(ranked()).await.into_iter().map(|(info, _)| info).collect()
+    adapters_for(None).await
+}
+
+/// The adapters among which a builder would look for `wanted`. With the word "gl" in it, that includes GL's.
+pub async fn adapters_for(wanted: Option<&str>) -> Vec<AdapterInfo> {
+    one_at_a_time(ranked(wanted)).await.into_iter().map(|(info, _)| info).collect()
 }
 
 /// The adapter that `wanted` names, or the best one. Call it within [`one_at_a_time`].
 pub(crate) async fn choose(wanted: Option<&str>) -> Result<wgpu::Adapter> {
-    let (infos, mut adapters): (Vec<_>, Vec<_>) = ranked().await.into_iter().unzip();
+    let (infos, mut adapters): (Vec<_>, Vec<_>) = ranked(wanted).await.into_iter().unzip();
     Ok(adapters.swap_remove(position(&infos, wanted)?))
 }
 
@@ -199,8 +206,21 @@ pub(crate) async fn one_at_a_time<T>(creation: impl Future<Output = T>) -> T {
     creation.await
 }
 
-async fn ranked() -> Vec<(AdapterInfo, wgpu::Adapter)> {
-    let mut found: Vec<_> = (instance().enumerate_adapters(wgpu::Backends::all()).await.into_iter())
+async fn ranked(wanted: Option<&str>) -> Vec<(AdapterInfo, wgpu::Adapter)> {
+    let mut found = ranked_on(false).await;
+    let is_gl_named = wanted.is_some_and(|name| name.split_whitespace().any(|word| word.eq_ignore_ascii_case("gl")));
+    let is_gl_chosen = wgpu::Backends::from_env().is_some_and(|chosen| chosen.contains(wgpu::Backends::GL));
+    // They come last, so that the others keep their numbers.
+    if found.is_empty() || is_gl_named || is_gl_chosen {
+        log::debug!("starting GL");
+        found.extend(ranked_on(true).await);
+    }
+    found
+}
+
+/// The adapters of GL, or those of all other back ends.
+async fn ranked_on(is_gl: bool) -> Vec<(AdapterInfo, wgpu::Adapter)> {
+    let mut found: Vec<_> = (instance(is_gl).enumerate_adapters(wgpu::Backends::all()).await.into_iter())
         .filter(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
         .map(|adapter| (AdapterInfo::new(&adapter, adapter.features(), &adapter.limits()), adapter))
         .collect();
@@ -208,18 +228,21 @@ async fn ranked() -> Vec<(AdapterInfo, wgpu::Adapter)> {
     found
 }
 
-fn instance() -> wgpu::Instance {
-    fn create() -> wgpu::Instance {
+/// GL has an instance of its own, since starting it has crashed Windows laptops (wgpu issue 9760).
+fn instance(is_gl: bool) -> wgpu::Instance {
+    let create = || {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         // A debug build would otherwise turn the DX12 compilers' optimisation off.
         descriptor.flags = wgpu::InstanceFlags::empty();
-        wgpu::Instance::new(descriptor.with_env())
-    }
-    // One for the process: dropping an instance can unload a driver that another still uses.
+        descriptor = descriptor.with_env();
+        descriptor.backends &= if is_gl { wgpu::Backends::GL } else { !wgpu::Backends::GL };
+        wgpu::Instance::new(descriptor)
+    };
+    // They last as long as the process: dropping an instance can unload a driver that another still uses.
     #[cfg(not(target_arch = "wasm32"))]
     {
-        static INSTANCE: std::sync::LazyLock<wgpu::Instance> = std::sync::LazyLock::new(create);
-        INSTANCE.clone()
+        static INSTANCES: [std::sync::OnceLock<wgpu::Instance>; 2] = [const { std::sync::OnceLock::new() }; 2];
+        INSTANCES[usize::from(is_gl)].get_or_init(create).clone()
     }
     #[cfg(target_arch = "wasm32")]
     create()

@@ -61,7 +61,7 @@ impl Capabilities {
         use wgpu::{CooperativeScalarType as Scalar, Features};
         let info = adapter.get_info();
         let workarounds = Workarounds::of(&info, features);
-        let features = features.difference(workarounds.unusable_features);
+        let features = features.difference(workarounds.unusable_features());
         let subgroups = features.contains(Features::SUBGROUP);
         let f16 = features.contains(Features::SHADER_F16);
         let matrix_units = subgroups && f16 && features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX);

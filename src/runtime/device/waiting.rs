@@ -3,6 +3,7 @@
 //! Natively wgpu runs a callback only when someone polls. One thread does so for every waiter, and sleeps while
 //! there is none, so futures finish under any executor.
 
+use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use futures_intrusive::sync::ManualResetEvent;
@@ -84,7 +85,10 @@ impl Watch {
     }
 
     /// Maps the first `bytes` of `buffer`. The signal is raised when that is done, or the device is found lost.
-    pub fn map(self: &Arc<Self>, buffer: &wgpu::Buffer, mode: wgpu::MapMode, bytes: u64) -> Signal {
+    pub fn map<B>(self: &Arc<Self>, buffer: B, mode: wgpu::MapMode, bytes: u64) -> Signal
+    where
+        B: Deref<Target = wgpu::Buffer> + Clone + wgpu::WasmNotSend + 'static,
+    {
         let mapped = Signal::new();
         let (watch, signal, alive) = (Arc::clone(self), mapped.clone(), buffer.clone());
         buffer.map_async(mode, ..bytes, move |outcome| {

@@ -1,40 +1,103 @@
-//! What is done differently because of a fault in one driver.
+//! What is done differently because of a fault in some driver.
 
-use wgpu::Features;
+use wgpu::{Backend, Features};
 
-/// The workarounds that an adapter needs. Each names the driver and the fault behind it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Workarounds {
-    /// Features that the adapter offers, but that are neither requested nor used.
-    ///
-    /// - Lavapipe offers cooperative matrices at any subgroup width, but has them only at 8. At 4 it refuses to open a
-    ///   device with them, and at 16 its compiler crashes on a multiply-add.
-    /// - Browsers want an `enable subgroups` directive, which naga rejects.
-    pub unusable_features: Features,
-    /// Builds the parameters' offset into each bind group. For any dynamic offset but 0, lavapipe maps new memory at
-    /// every dispatch, which takes longer than a small kernel does.
-    pub fixed_params_offsets: bool,
-    /// Makes kernels prefetch with scalar loads. With AVX-512, lavapipe loads for all lanes with one gather
-    /// instruction, which the processor does not prefetch for. Elsewhere each lane has a plain load.
-    pub prefetch_gathers: bool,
+/// One entry of [`Workarounds`], as `ridgepoint devices` shows it.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct Workaround {
+    /// The field's name.
+    pub name: &'static str,
+    /// The fault, and what is done about it.
+    pub why: &'static str,
+    /// Where the fault is known from.
+    pub source: &'static str,
+}
+
+/// Declares each workaround once: its flag, its description, and its source.
+macro_rules! workarounds {
+    ($($name:ident: $why:literal, $source:literal;)*) => {
+        /// The workarounds that an adapter needs.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct Workarounds {
+            $(#[doc = $why] pub $name: bool,)*
+        }
+
+        impl Workarounds {
+            /// For a driver with no known fault.
+            pub const NONE: Self = Self { $($name: false,)* };
+
+            /// Those that are set.
+            pub fn in_force(self) -> Vec<Workaround> {
+                let all = [$(self.$name.then_some(Workaround { name: stringify!($name), why: $why, source: $source }),)*];
+                all.into_iter().flatten().collect()
+            }
+        }
+    };
+}
+
+workarounds! {
+    no_emulated_matrix_units:
+        "AMD's own drivers offer matrix units on chips before RDNA 3, which have none. They are not used.",
+        "ggml-vulkan.cpp in llama.cpp";
+    no_matrix_units_at_this_width:
+        "Lavapipe offers matrix units at any subgroup width, but fails with them at all but 8. They are not used.",
+        "seen with Mesa 26.2";
+    self_test_barriers:
+        "With matrix units, naga's SPIR-V does not oblige barriers to order workgroup memory. The self-test relies on them.",
+        "wgpu issue 8805";
+    small_attention_tiles:
+        "FXC's compile time grows with a kernel's workgroup memory. Attention takes its smaller tiles.",
+        "timed with `cargo xtask shaders --only=fxc`";
+    no_subgroups:
+        "Browsers want an `enable subgroups` directive, which naga rejects. Subgroups are not used.",
+        "naga 31's WGSL front end";
+    destroy_explicitly:
+        "In a browser, dropping a buffer or a query set frees nothing. Each is destroyed after its last use.",
+        "backend/webgpu.rs in wgpu 31";
+    fixed_params_offsets:
+        "Lavapipe maps memory at each dispatch with a dynamic offset. Offsets are built into the bind groups.",
+        "seen with Mesa 26.2";
+    prefetch_gathers:
+        "With AVX-512, lavapipe loads by gathers, which the processor does not prefetch for. Kernels prefetch by hand.",
+        "seen with Mesa 26.2";
 }
 
 impl Workarounds {
-    /// For a driver with no known fault.
-    pub const NONE: Self =
-        Self { unusable_features: Features::empty(), fixed_params_offsets: false, prefetch_gathers: false };
-
     pub(crate) fn of(info: &wgpu::AdapterInfo, features: Features) -> Self {
-        let mut unusable_features = Features::empty();
-        unusable_features
-            .set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, is_lavapipe(info) && info.subgroup_max_size != 8);
-        unusable_features.set(Features::SUBGROUP, info.backend == wgpu::Backend::BrowserWebGpu);
+        let (offers_matrices, is_browser) =
+            (features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX), info.backend == Backend::BrowserWebGpu);
+        let emulated = offers_matrices && info.driver.starts_with("AMD") && !is_rdna_3_or_later(info.device);
+        let wrong_width = offers_matrices && is_lavapipe(info) && info.subgroup_max_size != 8;
         Self {
-            unusable_features,
+            no_emulated_matrix_units: emulated,
+            no_matrix_units_at_this_width: wrong_width,
+            self_test_barriers: offers_matrices && info.backend == Backend::Vulkan && !emulated && !wrong_width,
+            // DXC brings these features, and FXC has neither.
+            small_attention_tiles: info.backend == Backend::Dx12
+                && !features.intersects(Features::SUBGROUP | Features::SHADER_F16),
+            no_subgroups: is_browser,
+            destroy_explicitly: is_browser,
             fixed_params_offsets: info.device_type == wgpu::DeviceType::Cpu,
             prefetch_gathers: has_scalar_loads(info, features) && has_gather_instructions(),
         }
     }
+
+    /// Features that the adapter may offer, but that are neither requested nor used.
+    pub(crate) fn unusable_features(self) -> Features {
+        let mut unusable = Features::empty();
+        let has_no_matrix_units = self.no_emulated_matrix_units || self.no_matrix_units_at_this_width;
+        unusable.set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, has_no_matrix_units);
+        unusable.set(Features::SUBGROUP, self.no_subgroups);
+        unusable
+    }
+}
+
+/// By PCI device id, since wgpu tells no architecture. A chip that is not listed only loses speed.
+fn is_rdna_3_or_later(device: u32) -> bool {
+    const NAVI_3_AND_4: std::ops::RangeInclusive<u32> = 0x7440..=0x75ff;
+    /// Phoenix, Hawk Point, Strix Point, Strix Halo and Krackan Point.
+    const INTEGRATED: [u32; 8] = [0x15bf, 0x15c8, 0x1900, 0x1901, 0x150e, 0x1586, 0x1114, 0x1902];
+    NAVI_3_AND_4.contains(&device) || INTEGRATED.contains(&device)
 }
 
 /// Whether a 64-bit load from an address that all lanes share is one scalar load. Lavapipe's compiler finds those
@@ -53,4 +116,25 @@ fn has_gather_instructions() -> bool {
     return std::arch::is_x86_feature_detected!("avx512f");
     #[cfg(not(target_arch = "x86_64"))]
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amds_own_drivers_get_matrix_units_only_from_rdna_3() {
+        const MATRICES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
+        let has_units = |driver: &str, device| {
+            let noop = wgpu::Device::noop(&Default::default()).0.adapter_info();
+            let info = wgpu::AdapterInfo { driver: driver.into(), device, backend: Backend::Vulkan, ..noop };
+            !Workarounds::of(&info, MATRICES).unusable_features().contains(MATRICES)
+        };
+        // An RX 6600, 6500 XT and 680M, and then an RX 7900, 9070 and 780M.
+        for driver in ["AMD proprietary driver", "AMD open-source driver"] {
+            let found = [0x73ff, 0x743f, 0x1681, 0x744c, 0x7550, 0x15bf].map(|device| has_units(driver, device));
+            assert_eq!(found, [false, false, false, true, true, true]);
+        }
+        assert!(has_units("radv", 0x73ff) && has_units("NVIDIA", 0x28a0));
+    }
 }

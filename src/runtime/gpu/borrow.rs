@@ -7,6 +7,7 @@ use wgpu::BufferUsages;
 
 use super::builder::{descriptor_with, useful_features};
 use crate::runtime::device::scope::checked;
+use crate::runtime::memory::ledger::Memory;
 use crate::runtime::{Buffer, Gpu, GpuBuilder};
 use crate::{Error, Result};
 
@@ -60,7 +61,7 @@ impl Gpu {
             let got = format!("a buffer that cannot be bound ({})", refusal.reason().trim());
             Error::invalid("from_wgpu", got, "a live buffer of this device")
         })?;
-        Ok(Buffer::unpooled(raw))
+        Ok(Buffer::unpooled(Memory::of_the_caller(raw)))
     }
 }
 

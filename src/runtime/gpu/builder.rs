@@ -1,16 +1,17 @@
 //! Opening a device with chosen options.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::{Condvar, Mutex, ReentrantMutex};
 use wgpu::Features;
 
 use super::{Context, Gpu, Search};
 use crate::runtime::device::adapter;
 use crate::runtime::device::waiting::Watch;
 use crate::runtime::hooks::winners::{TuningOptions, Winners};
+use crate::runtime::memory::ledger::Ledger;
 use crate::runtime::memory::pool::Pool;
-use crate::runtime::shader::pipelines::Pipelines;
+use crate::runtime::shader::pipelines::{Pipelines, Tamper};
 use crate::runtime::submit::batch::Batch;
 use crate::runtime::submit::programs::Programs;
 use crate::runtime::{AdapterInfo, Workarounds};
@@ -24,6 +25,9 @@ const SWITCHES: [(&str, Features); 4] = [
     ("timestamps", Features::TIMESTAMP_QUERY),
 ];
 
+/// The name in `RIDGEPOINT_DISABLE` that skips the self-test, for a device that compiles kernels and runs none.
+const SELF_TEST: &str = "self-test";
+
 /// The optional features that some kernel or probe uses.
 pub(super) fn useful_features() -> Features {
     SWITCHES.iter().fold(Features::SHADER_F64 | Features::SHADER_INT64, |all, switch| all | switch.1)
@@ -36,6 +40,7 @@ pub(super) fn useful_features() -> Features {
 /// | `RIDGEPOINT_ADAPTER=intel` | [`adapter`](Self::adapter), unless that is called |
 /// | `RIDGEPOINT_CACHE=folder` | [`tuning_folder`](Self::tuning_folder), unless that is called |
 /// | `RIDGEPOINT_DISABLE=subgroups,f16,matrix-units,timestamps` | Turning those features off |
+/// | `RIDGEPOINT_DISABLE=self-test` | Nothing: it skips the product with a known answer that comes before the first use of matrix units |
 /// | `RIDGEPOINT_SHADER_CHECKS=1` | [`shader_checks(true)`](Self::shader_checks) |
 ///
 /// ```
@@ -51,6 +56,8 @@ pub struct GpuBuilder {
     webgpu_defaults: bool,
     pub(super) shader_checks: bool,
     pub(super) poison_workgroups: bool,
+    tamper: Option<Tamper>,
+    skips_self_test: bool,
     pub(super) pool_capacity: u64,
     pub(super) memory_limit: u64,
     pub(crate) tuning: TuningOptions,
@@ -77,17 +84,22 @@ impl Gpu {
         options: &GpuBuilder,
     ) -> Result<Self> {
         let adapter = AdapterInfo::new(adapter, device.features().difference(options.disabled), &device.limits());
-        let pool = Arc::new(Pool::new(options.pool_capacity, options.memory_limit));
+        let destroys_buffers = adapter.capabilities().workarounds.destroy_explicitly;
+        let ledger = Ledger::new(device.clone(), options.memory_limit, destroys_buffers);
+        let pool = Arc::new(Pool::new(options.pool_capacity, ledger));
         let context = Context {
             #[cfg(not(target_arch = "wasm32"))]
             _poller: crate::runtime::device::waiting::Poller::start(device.clone(), Arc::clone(&watch))?,
             batch: Mutex::new(Batch::new(device.clone(), queue.clone(), Arc::clone(&watch), Arc::clone(&pool))?),
+            claim_ended: Condvar::new(),
             timing: ReentrantMutex::new(()),
             winners: Winners::load(&adapter, options.tuning.clone()),
             search: options.search,
             adapter,
+            self_tested: if options.skips_self_test { None.into() } else { OnceLock::new() },
             pool,
-            pipelines: Pipelines::new(options.shader_checks, options.poison_workgroups),
+            pipelines: Pipelines::new(options.shader_checks, options.poison_workgroups, options.tamper),
+            warned_of: Mutex::default(),
             programs: Programs::default(),
             device,
             queue,
@@ -105,6 +117,8 @@ impl GpuBuilder {
             webgpu_defaults: false,
             shader_checks: false,
             poison_workgroups: false,
+            tamper: None,
+            skips_self_test: false,
             pool_capacity: 1 << 30,
             memory_limit: u64::MAX,
             tuning: TuningOptions::default(),
@@ -113,7 +127,8 @@ impl GpuBuilder {
     }
 
     /// Uses the best adapter whose name, back end and kind contain every word of `name`, in any case: `"intel"`,
-    /// `"4060 dx12"`, `"software"`. A number below 100 is an index into `adapters()`.
+    /// `"4060 dx12"`, `"software"`. A number below 100 is an index into `adapters()`. GL is tried only if one of the
+    /// words is `gl`, or there is no other adapter.
     pub fn adapter(mut self, name: impl Into<String>) -> Self {
         self.adapter = Some(name.into());
         self
@@ -147,8 +162,9 @@ impl GpuBuilder {
         self
     }
 
-    /// The most bytes that tensors and the pool may hold together. Beyond it, allocating gives
-    /// [`Error::OutOfMemory`]. By default only the driver sets a limit.
+    /// The most bytes of buffers that the crate keeps alive, for tensors, the pool, transfers and unfinished work. At the
+    /// limit it waits for that work, and only then gives [`Error::OutOfMemory`]. A reserve of 2.5 MiB is outside the
+    /// limit, so that work can always be submitted and read. By default only the driver sets a limit.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = bytes;
         self
@@ -165,6 +181,13 @@ impl GpuBuilder {
     #[doc(hidden)]
     pub fn poison_workgroups(mut self, on: bool) -> Self {
         self.poison_workgroups = on;
+        self
+    }
+
+    /// Lets `tamper` change each kernel's WGSL before it is compiled, to imitate a driver's fault.
+    #[doc(hidden)]
+    pub fn tamper_with_kernels(mut self, tamper: Tamper) -> Self {
+        self.tamper = Some(tamper);
         self
     }
 
@@ -211,14 +234,15 @@ impl GpuBuilder {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         self.adapter = self.adapter.or_else(|| variable("RIDGEPOINT_ADAPTER"));
         self.shader_checks |= variable("RIDGEPOINT_SHADER_CHECKS").map_or(Ok(false), |value| is_on(&value))?;
-        self.disabled |= named_features(&variable("RIDGEPOINT_DISABLE").unwrap_or_default())?;
+        let (features, skips_self_test) = turned_off(&variable("RIDGEPOINT_DISABLE").unwrap_or_default())?;
+        (self.disabled, self.skips_self_test) = (self.disabled | features, skips_self_test);
         Ok(self)
     }
 }
 
 /// A request for `adapter`'s limits, and for those of `features` that it has.
 pub(super) fn descriptor_with(adapter: &wgpu::Adapter, features: wgpu::Features) -> wgpu::DeviceDescriptor<'static> {
-    let unusable = Workarounds::of(&adapter.get_info(), adapter.features()).unusable_features;
+    let unusable = Workarounds::of(&adapter.get_info(), adapter.features()).unusable_features();
     let (required_features, required_limits) = ((adapter.features() & features).difference(unusable), adapter.limits());
     let mut descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
     if required_features.contains(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
@@ -237,14 +261,21 @@ fn is_on(value: &str) -> Result<bool> {
     }
 }
 
-fn named_features(list: &str) -> Result<Features> {
-    let mut features = Features::empty();
+/// The features that `list` names, and whether it names the self-test.
+fn turned_off(list: &str) -> Result<(Features, bool)> {
+    let (mut features, mut self_test) = (Features::empty(), false);
     for word in list.split([',', ' ', ';']).filter(|word| !word.is_empty()) {
-        let switch = SWITCHES.iter().find(|switch| switch.0.eq_ignore_ascii_case(&word.replace('_', "-")));
-        let known = || SWITCHES.map(|switch| switch.0).join(", ");
-        features |= switch.ok_or_else(|| Error::invalid("RIDGEPOINT_DISABLE", format!("\"{word}\""), known()))?.1;
+        let name = word.to_lowercase().replace('_', "-");
+        match SWITCHES.iter().find(|switch| switch.0 == name) {
+            Some(switch) => features |= switch.1,
+            None if name == SELF_TEST => self_test = true,
+            None => {
+                let known = format!("{}, {SELF_TEST}", SWITCHES.map(|switch| switch.0).join(", "));
+                return Err(Error::invalid("RIDGEPOINT_DISABLE", format!("\"{word}\""), known));
+            }
+        }
     }
-    Ok(features)
+    Ok((features, self_test))
 }
 
 #[cfg(test)]
@@ -254,8 +285,9 @@ mod tests {
     #[test]
     fn features_are_named_as_people_type_them() {
         let expected = Features::SHADER_F16 | Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
-        assert_eq!(named_features("F16, matrix_units"), Ok(expected));
-        assert!(named_features("f16,warps").unwrap_err().to_string().contains("\"warps\""));
+        assert_eq!(turned_off("F16, matrix_units"), Ok((expected, false)));
+        assert_eq!(turned_off("self_test"), Ok((Features::empty(), true)));
+        assert!(turned_off("f16,warps").unwrap_err().to_string().contains("\"warps\""));
     }
 
     #[test]

@@ -88,7 +88,7 @@ impl Gpu {
         let (inputs, outputs) = (places.by_ref().take(compiled.definition.inputs).collect(), places.collect());
         let (kernel, params) = (compiled.pipeline.kernel.clone(), Params::from_bytes(params));
         let dispatch = Dispatch { kernel, params, inputs, outputs, groups, custom_grid: Some([y, z]), cost };
-        self.hold_in_capture(&buffers);
+        self.prepare_to_use(&buffers)?;
         let command = Command::Dispatch(RecordedDispatch::new(
             &CompiledDispatch::new(compiled.pipeline.clone(), dispatch),
             &buffers,

@@ -1,11 +1,15 @@
 //! The handle on an open device. Every method of [`Gpu`] is in this folder, and no other part of the runtime knows it.
 
+mod allocate;
 pub(super) mod borrow;
 pub(super) mod builder;
 mod capture;
 pub(super) mod custom;
+mod enqueue;
 mod program;
 pub(super) mod recording;
+#[cfg(not(target_arch = "wasm32"))]
+mod self_test;
 pub(super) mod sequence;
 pub(super) mod statistics;
 mod timing;
@@ -13,19 +17,19 @@ mod transfer;
 mod tuning;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::{Mutex, ReentrantMutex};
+use foldhash::HashSet;
+use parking_lot::{Condvar, Mutex, ReentrantMutex};
 
-use crate::runtime::device::waiting::{Signal, Submission, Watch};
+use crate::Result;
+use crate::runtime::device::waiting::Watch;
 use crate::runtime::hooks::winners::Winners;
-use crate::runtime::memory::pool::{Pool, size_class};
+use crate::runtime::memory::pool::Pool;
 use crate::runtime::shader::pipelines::Pipelines;
 use crate::runtime::submit::batch::Batch;
-use crate::runtime::submit::command::Command;
 use crate::runtime::submit::programs::Programs;
-use crate::runtime::{AdapterInfo, Buffer, Capabilities, Class, Dispatch, Overrides};
-use crate::{Error, Result};
+use crate::runtime::{AdapterInfo, Capabilities, Class, Dispatch, Kernel, Overrides};
 
 /// An open device. Clones share it, and any thread may use one.
 ///
@@ -57,14 +61,20 @@ struct Context {
     queue: wgpu::Queue,
     watch: Arc<Watch>,
     batch: Mutex<Batch>,
+    /// Signals that one of the batch's claims is gone.
+    claim_ended: Condvar,
     /// Held while work is recorded under a stopwatch.
     timing: ReentrantMutex<()>,
     winners: Winners,
     /// For [`Tuning::OnFirstUse`](crate::Tuning).
     search: Option<Search>,
     adapter: AdapterInfo,
+    /// Set by the self-test, to `None` if it passed and else to the capabilities that are left.
+    self_tested: OnceLock<Option<Capabilities>>,
     pool: Arc<Pool>,
     pipelines: Pipelines,
+    /// The kernels whose failure to compile has been logged.
+    warned_of: Mutex<HashSet<Kernel>>,
     programs: Programs,
 }
 
@@ -99,12 +109,6 @@ impl Gpu {
             None => Ok(()),
         }
     }
-
-    /// Gives the pool's idle buffers back to the driver.
-    pub fn release_unused(&self) {
-        self.context.pool.release_idle();
-        self.context.batch.lock().release_idle();
-    }
 }
 
 /// What the rest of the crate builds on.
@@ -112,7 +116,8 @@ impl Gpu {
 impl Gpu {
     /// The features and limits that plans on this handle keep to.
     pub fn capabilities(&self) -> &Capabilities {
-        self.overrides.capabilities.as_ref().unwrap_or(self.context.adapter.capabilities())
+        let reduced = || self.context.self_tested.get()?.as_ref();
+        self.overrides.capabilities.as_ref().or_else(reduced).unwrap_or(self.context.adapter.capabilities())
     }
 
     pub(crate) fn overrides(&self) -> &Overrides {
@@ -135,50 +140,6 @@ impl Gpu {
         self.context.watch.check()
     }
 
-    /// A buffer of `bytes` with undefined contents.
-    pub fn allocate(&self, bytes: u64) -> Result<Buffer> {
-        let Context { device, pool, watch, .. } = &*self.context;
-        watch.check()?;
-        if self.is_capturing() {
-            return self.allocate_in_capture(bytes);
-        }
-        let largest = self.capabilities().max_buffer_bytes / 16 * 16;
-        if bytes > largest {
-            let (what, limit) = ("a tensor".to_owned(), "the device's largest buffer (max_buffer_size) in bytes");
-            return Err(Error::LimitExceeded { what, requested: bytes.into(), limit, permitted: largest });
-        }
-        let is_placeholder = self.overrides.is_dry() || self.overrides.executor.is_some();
-        let size = if is_placeholder { size_class(0) } else { size_class(bytes).min(largest) };
-        let memory = self.with_memory(|| pool.take(device, size))?;
-        let buffer = Buffer::new(memory, bytes, Some(Arc::clone(pool)));
-        if let Some(executor) = self.overrides.executor.as_ref().filter(|_| !self.overrides.is_dry()) {
-            executor.allocate(buffer.contents().number(), bytes);
-        }
-        if self.overrides.poison && !self.overrides.is_dry() {
-            self.upload(&buffer, &vec![0xff; bytes as usize])?;
-        }
-        Ok(buffer)
-    }
-
-    /// Adds `commands`, each with its estimated seconds, to this thread's capture or else to the batch.
-    fn enqueue(&self, mut commands: impl ExactSizeIterator<Item = (f64, Command)>) -> Result<()> {
-        if commands.len() == 0 || self.in_capture(|capture| capture.commands.extend(&mut commands)).is_some() {
-            return self.check_alive();
-        }
-        self.with_batch(|batch| {
-            while let Some((seconds, command)) = commands.next() {
-                let submitted = batch.submissions;
-                let recorded = batch.push(command, seconds).and_then(|()| {
-                    // One operation may be hundreds of submissions, and they are bounded like any others.
-                    let goes_on = batch.submissions > submitted && commands.len() > 0;
-                    self.wait_for(batch.backlog().filter(|_| goes_on))
-                });
-                recorded.inspect_err(|cause| commands.by_ref().for_each(|(_, lost)| lost.spoil_outputs(cause)))?;
-            }
-            Ok(())
-        })
-    }
-
     /// Compiles the kernel of `dispatch` and runs nothing.
     pub fn compile<B>(&self, dispatch: &Dispatch<B>) -> Result<()> {
         self.context.pipelines.get(&self.context.device, dispatch).map(drop)
@@ -191,44 +152,6 @@ impl Gpu {
 
     fn context(&self) -> &Context {
         &self.context
-    }
-
-    /// Runs `allocate`, and once more with all idle memory given back if it fails.
-    fn with_memory<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        allocate().or_else(|_| {
-            self.release_unused();
-            // The driver frees a dropped buffer only when the work that used it has ended.
-            #[cfg(not(target_arch = "wasm32"))]
-            self.sync()?;
-            allocate()
-        })
-    }
-
-    /// Records through `record`, and then waits if the device has fallen too far behind.
-    fn with_batch(&self, record: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
-        self.check_alive()?;
-        let mut batch = self.context.batch.lock();
-        batch.max_commands = self.capabilities().heuristics().max_commands;
-        record(&mut batch)?;
-        let backlog = batch.backlog();
-        // Another thread's async call must not find the lock held for as long as this one waits.
-        drop(batch);
-        self.wait_for(backlog)
-    }
-
-    /// Blocks until `backlog` has ended. A browser's thread cannot.
-    fn wait_for(&self, backlog: Option<(Submission, Signal)>) -> Result<()> {
-        match backlog.filter(|_| !self.overrides.never_waits) {
-            #[cfg(not(target_arch = "wasm32"))]
-            Some((submission, done)) => pollster::block_on(self.context.watch.wait(submission, &done)),
-            _ => Ok(()),
-        }
-    }
-
-    /// Like [`flush`](Self::flush), but it leaves the queue alone if nothing is recorded.
-    pub(crate) fn flush_recorded(&self) -> Result<()> {
-        let mut batch = self.context.batch.lock();
-        if batch.is_empty() { self.check_alive() } else { batch.flush() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Compiling a plan, and recording it.
 
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -9,7 +9,7 @@ use super::Gpu;
 use crate::Result;
 use crate::runtime::shader::compiled::CompiledDispatch;
 use crate::runtime::submit::command::{Command, RecordedDispatch};
-use crate::runtime::{Buffer, Dispatch, Program, ProgramKey};
+use crate::runtime::{Buffer, Choice, Dispatch, Program, ProgramKey};
 
 impl Gpu {
     /// Compiles the kernels of `dispatches` and cuts their grids. Nothing is recorded yet, so that a failure here leaves
@@ -32,6 +32,24 @@ impl Gpu {
         Ok(Program { steps, uncompiled, scratch_bytes })
     }
 
+    /// The choice to make otherwise, if one of `dispatches` does not compile and follows from a choice that is free.
+    pub(crate) fn choice_to_revise<'a>(
+        &self,
+        dispatches: &[Dispatch<usize>],
+        choices: &'a [Choice],
+    ) -> Option<&'a Choice> {
+        let failure = |(index, dispatch)| Some((index, self.compile(dispatch).err()?));
+        let (index, error) = dispatches.iter().enumerate().find_map(failure)?;
+        let choice = choices.iter().rfind(|choice| choice.first_dispatch <= index)?;
+        if self.overrides().is_strict || self.overrides().forced(&choice.class) == Some(choice.chosen) {
+            return None;
+        }
+        if self.context().warned_of.lock().insert(dispatches[index].kernel.clone()) {
+            log::warn!("trying another kernel than {} on {}, since {error}", choice.chosen, self.adapter());
+        }
+        Some(choice)
+    }
+
     /// The program that is kept under `key`, or else the one that `make` gives.
     pub(crate) fn kept_program(
         &self,
@@ -43,6 +61,7 @@ impl Gpu {
         }
         let (kept, revision) = (&self.context().programs, self.context().winners.revision());
         key.write_usize(revision);
+        (self.overrides().is_strict, self.capabilities().matrix_tile.is_some()).hash(&mut key);
         if let Some(program) = kept.get(&key) {
             debug_assert!(
                 make().ok().is_none_or(|fresh| fresh == *program) || self.context().winners.revision() != revision,
@@ -67,7 +86,7 @@ impl Gpu {
                 outcome.map_err(|message| crate::Error::Shader { kernel: dispatch.kernel.label(), message })
             });
         }
-        self.hold_in_capture(buffers);
+        self.prepare_to_use(buffers)?;
         self.enqueue(program.steps.iter().map(|step| {
             (self.capabilities().estimated_seconds(step.cost), Command::Dispatch(RecordedDispatch::new(step, buffers)))
         }))

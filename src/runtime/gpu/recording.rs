@@ -2,9 +2,11 @@
 
 #![allow(missing_docs, reason = "reachable only through `internal`")]
 
+use std::sync::Arc;
+
 use super::Gpu;
 use crate::runtime::timing::events::{EVENTS_A_SET, Recorder};
-use crate::runtime::{Clock, Event};
+use crate::runtime::{Buffer, Clock, Event};
 use crate::{Error, Result};
 
 /// Keeps a device recording events until it is finished or dropped.
@@ -21,7 +23,7 @@ impl Gpu {
         let mut batch = self.context().batch.lock();
         refuse_second(batch.recorder.as_ref())?;
         batch.flush()?;
-        batch.recorder = Some(Recorder::new(clock));
+        batch.recorder = Some(Recorder::new(clock, Arc::clone(&self.context().pool), self.capabilities().workarounds));
         Ok(Recording(Some(self.clone())))
     }
 
@@ -48,7 +50,7 @@ impl Recording {
             let mut batch = gpu.context().batch.lock();
             (batch.flush(), batch.recorder.take())
         };
-        let Recorder { start, mut events, query_sets, fault, .. } =
+        let Recorder { start, mut events, resolved, query_sets, fault, .. } =
             recorder.expect("only its recording ends a recorder");
         flushed?;
         fault.map_or(Ok(()), Err)?;
@@ -56,15 +58,19 @@ impl Recording {
 
         let wall_seconds = start.elapsed().as_secs_f64();
         let seconds_per_tick = f64::from(gpu.context().queue.get_timestamp_period()) * 1e-9;
-        let mut first_tick = None;
-        for (queries, events) in query_sets.into_iter().zip(events.chunks_mut(EVENTS_A_SET)) {
-            let ticks = gpu.read_ticks(queries, events.len() as u32).await?;
-            for (event, pass) in events.iter_mut().zip(ticks.chunks_exact(2)) {
-                let seconds = |from: u64, to: u64| to.checked_sub(from).map(|ticks| ticks as f64 * seconds_per_tick);
-                event.start_seconds = seconds(*first_tick.get_or_insert(pass[0]), pass[0]).unwrap_or(0.0);
-                event.seconds = (seconds(pass[0], pass[1]).filter(|&seconds| seconds <= wall_seconds * 1.02))
-                    .ok_or_else(|| failure("the device's timestamps disagree with the wall clock"))?;
-            }
+        let mut ticks = Vec::new();
+        for memory in resolved {
+            ticks.extend(gpu.download_ticks(&Buffer::unpooled(memory)).await?);
+        }
+        for queries in query_sets {
+            let passes = (events.len() - ticks.len() / 2).min(EVENTS_A_SET);
+            ticks.extend(gpu.read_ticks(queries, passes as u32).await?);
+        }
+        for (event, pass) in events.iter_mut().zip(ticks.chunks_exact(2)) {
+            let seconds = |from: u64, to: u64| to.checked_sub(from).map(|ticks| ticks as f64 * seconds_per_tick);
+            event.start_seconds = seconds(ticks[0], pass[0]).unwrap_or(0.0);
+            event.seconds = (seconds(pass[0], pass[1]).filter(|&seconds| seconds <= wall_seconds * 1.02))
+                .ok_or_else(|| failure("the device's timestamps disagree with the wall clock"))?;
         }
         let origin = events.first().map_or(0.0, |event| event.start_seconds);
         events.iter_mut().for_each(|event| event.start_seconds -= origin);

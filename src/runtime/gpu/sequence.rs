@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Gpu;
-use crate::runtime::device::scope::create_buffer;
+use crate::runtime::memory::ledger::Charge;
 use crate::runtime::replay::captured::Captured;
 use crate::runtime::replay::prepared::Replay;
 use crate::runtime::submit::command::Command;
@@ -27,7 +27,8 @@ impl Sequence {
         // The last dispatch binds as many bytes as any does.
         let size = (bytes.len() + Params::MAX_BYTES) as u64;
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-        let params = Buffer::unpooled(gpu.with_memory(|| create_buffer(device, size, usage, 0))?);
+        let create = || gpu.context().pool.create_other(size, usage, Charge::Limited);
+        let params = Buffer::unpooled(gpu.with_memory(create)?);
         gpu.upload(&params, &bytes)?;
         gpu.flush()?;
         let replay = Replay::prepare(device, params.contents().raw(), &offsets, listed);
@@ -35,14 +36,20 @@ impl Sequence {
         Ok(Self { gpu: gpu.clone(), commands, buffers: held.into_values().chain([params]).collect(), replay })
     }
 
-    /// Encodes the operations into `encoder`, which is of the same device, after what it already holds. They run when
-    /// the caller submits it, and after every operation that was called before this.
+    /// Encodes the operations into `encoder`, after what it already holds. They run when the caller submits it, and
+    /// after every operation that was called before this.
+    ///
+    /// `encoder` must be of the same device. Another's is an error here, or in a browser when it is submitted.
     ///
     /// It plans, compiles, allocates and waits for nothing. The caller chooses what shares a submission, so a
     /// sequence that might meet the driver's watchdog is better [`run`](Self::run).
     pub fn replay(&self, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
         if self.gpu.is_capturing() {
             return Err(Error::invalid("replay", "a call within a capture", "a call outside one; `run` works in both"));
+        }
+        #[cfg(not(target_arch = "wasm32"))]
+        if is_foreign(encoder, self.gpu.wgpu_device()) {
+            return Err(Error::invalid("replay", "an encoder of another device", "one of the device that captured it"));
         }
         self.gpu.flush_recorded()?;
         // The encoder may outlive the sequence, so its buffers can never go back to the pool.
@@ -54,7 +61,7 @@ impl Sequence {
     /// Records the operations in the crate's own batches, as calling them again would, without planning them again.
     /// A profiler sees them.
     pub fn run(&self) -> Result<()> {
-        self.gpu.hold_in_capture(&self.buffers);
+        self.gpu.prepare_to_use(&self.buffers)?;
         self.gpu.enqueue(self.commands.iter().cloned())
     }
 
@@ -71,6 +78,12 @@ impl Sequence {
     fn costs(&self) -> impl Iterator<Item = Cost> {
         self.commands.iter().filter_map(|(_, command)| Some(command.launch()?.step.cost))
     }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn is_foreign(encoder: &wgpu::CommandEncoder, device: &wgpu::Device) -> bool {
+    use wgpu::wgc::resource::ParentDevice;
+    encoder.as_core().zip(device.as_core()).is_some_and(|(encoder, device)| encoder.same_device(&device).is_err())
 }
 
 impl fmt::Debug for Sequence {

@@ -15,6 +15,9 @@ with_getters! {
         pooled_bytes: u64;
         /// The bytes of the buffers through which uploads and reads pass.
         staging_bytes: u64;
+        /// The bytes that [`memory_limit`](crate::GpuBuilder::memory_limit) bounds: those above but for a small reserve,
+        /// and those of dropped buffers that recorded or unfinished work still uses.
+        held_bytes: u64;
         /// How many buffers were created for tensors and scratch memory.
         buffers_created: u64;
         /// How many times the pool had a buffer ready instead.
@@ -42,6 +45,7 @@ impl Gpu {
             peak_bytes: pool.peak_bytes,
             pooled_bytes: pool.idle_bytes,
             staging_bytes: batch.staging.bytes(),
+            held_bytes: self.context().pool.ledger.bytes(),
             buffers_created: pool.created,
             buffers_reused: pool.reused,
             staging_buffers_created: batch.staging.created,

@@ -4,9 +4,11 @@ use web_time::Instant;
 
 use super::Gpu;
 use crate::Result;
-use crate::runtime::device::scope::create_buffer;
+use crate::runtime::memory::ledger::Charge;
 use crate::runtime::submit::command::Command;
 use crate::runtime::timing::clock::Stopwatch;
+use crate::runtime::timing::events::FOR_TICKS;
+use crate::runtime::timing::queries::Queries;
 use crate::runtime::{Buffer, Timing};
 
 impl Gpu {
@@ -32,7 +34,8 @@ impl Gpu {
     /// The async form of `time`.
     pub async fn time_async(&self, work: impl FnOnce() -> Result<()>) -> Result<Timing> {
         self.sync_async().await?;
-        let stopwatch = self.capabilities().timestamps.then(|| Stopwatch::new(&self.context().device)).flatten();
+        let (device, capabilities) = (&self.context().device, self.capabilities());
+        let stopwatch = capabilities.timestamps.then(|| Stopwatch::new(device, capabilities.workarounds)).flatten();
         let start = Instant::now();
         let stopwatch = self.record_under(stopwatch, work)?;
         self.sync_async().await?;
@@ -61,22 +64,21 @@ impl Gpu {
     }
 
     /// The start and end tick of the first `passes` passes.
-    pub(crate) async fn read_ticks(&self, queries: wgpu::QuerySet, passes: u32) -> Result<Vec<u64>> {
-        let (context, bytes) = (self.context(), u64::from(passes) * 16);
-        let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
-        let resolved = Buffer::unpooled(create_buffer(&context.device, bytes, usage, 0)?);
-        {
-            let mut batch = context.batch.lock();
-            batch.push(
-                Command::ResolveTimestamps { queries, count: 2 * passes, into: resolved.contents().clone() },
-                0.0,
-            )?;
-        }
+    pub(super) async fn read_ticks(&self, queries: Queries, passes: u32) -> Result<Vec<u64>> {
+        let context = self.context();
+        let resolved =
+            Buffer::unpooled(context.pool.create_other(16 * u64::from(passes), FOR_TICKS, Charge::Reserve)?);
+        let into = resolved.contents().clone();
+        context.batch.lock().push(Command::ResolveTimestamps { queries, count: 2 * passes, into }, 0.0)?;
         // Some Vulkan drivers give zeros if the submission that resolves timestamps also copies them.
         self.sync_async().await?;
+        self.download_ticks(&resolved).await
+    }
+
+    pub(super) async fn download_ticks(&self, resolved: &Buffer) -> Result<Vec<u64>> {
         let mut ticks = Vec::new();
-        self.download(&resolved, 0..bytes, |piece| ticks.extend(bytemuck::pod_collect_to_vec::<u8, u64>(piece)))
-            .await?;
+        let receive = |piece: &[u8]| ticks.extend(bytemuck::pod_collect_to_vec::<u8, u64>(piece));
+        self.outside_capture_async(self.download(resolved, 0..resolved.bytes(), receive)).await?;
         Ok(ticks)
     }
 }

@@ -35,8 +35,14 @@ impl Gpu {
     }
 
     /// Uses `variant` for `class` from now on, and saves it if there is a folder for that.
-    pub(crate) fn keep_winner(&self, class: &Class, variant: &str) -> Result<()> {
+    #[doc(hidden)]
+    pub fn keep_winner(&self, class: &Class, variant: &str) -> Result<()> {
         self.context().winners.keep(class, variant)
+    }
+
+    /// Fails if a winner could not be saved.
+    pub(crate) fn check_tuning_file(&self) -> Result<()> {
+        self.context().winners.check_writable()
     }
 
     /// The file that tuned kernels are saved in, whether or not it exists yet. A browser has none.

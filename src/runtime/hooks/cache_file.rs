@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text_file::TextFile;
+use crate::text_file::{TextFile, Version};
 use crate::{AdapterInfo, Error, Result};
 
 const FORMAT: u64 = 1;
@@ -71,7 +71,7 @@ impl CacheFile {
 
     /// Adds one winner to what the file holds now.
     pub fn save(&self, class: String, variant: String) -> Result<()> {
-        let failed = |error: io::Error| Error::file(self.path.display(), format!("could not be saved: {error}"));
+        let failed = |error| self.unsaved(error);
         let _only_writer = self.lock().map_err(failed)?;
         let mut sections = match self.read() {
             Ok(sections) => sections,
@@ -92,6 +92,20 @@ impl CacheFile {
         self.replace(&Cache { format: FORMAT, sections }).map_err(failed)
     }
 
+    /// Fails where `save` would, and changes no winner.
+    pub fn check_writable(&self) -> Result<()> {
+        let _only_writer = self.lock().map_err(|error| self.unsaved(error))?;
+        if self.is_from_a_newer_release() {
+            self.read()?;
+        }
+        let draft = self.path.with_extension("draft");
+        File::create(&draft).and_then(|_| fs::remove_file(&draft)).map_err(|error| self.unsaved(error))
+    }
+
+    fn unsaved(&self, error: io::Error) -> Error {
+        Error::file(self.path.display(), format!("could not be saved: {error}"))
+    }
+
     fn is_current(&self, section: &Section) -> bool {
         let has_these_kernels = section.kernels == KERNELS || INHERITED_KERNELS.contains(&&*section.kernels);
         section.adapter == self.adapter && section.driver == self.driver && has_these_kernels
@@ -105,8 +119,8 @@ impl CacheFile {
     }
 
     fn is_from_a_newer_release(&self) -> bool {
-        let json = TextFile::read(&self.path).and_then(|file| file.json::<serde_json::Value>());
-        json.is_ok_and(|json| json["format"].as_u64() > Some(FORMAT))
+        let version = TextFile::read(&self.path).and_then(|file| file.json::<Version>());
+        version.is_ok_and(|version| version.format > Some(FORMAT))
     }
 
     /// Shuts other writers out until the file is dropped. The system lets go of it if this process dies.

@@ -16,6 +16,8 @@ pub struct Choice {
     /// The variants that could have run, the default first.
     pub candidates: Vec<&'static str>,
     pub chosen: &'static str,
+    /// The place in its plan of the first dispatch that follows from it.
+    pub first_dispatch: usize,
 }
 
 /// What operations would have done, had they not been traced.
@@ -47,6 +49,8 @@ pub struct Overrides {
     pub pinned: Vec<(Class, &'static str)>,
     /// Fills outputs and scratch memory with NaN bits first, and puts a margin of them around each output.
     pub poison: bool,
+    /// Runs the kernels that plans choose and no others: one that does not compile is an error, and nothing is self-tested.
+    pub is_strict: bool,
     /// Drops every dispatch, as a driver does when its watchdog fires.
     pub skip_dispatches: bool,
     /// Records without waiting for a device that has fallen behind.
@@ -65,7 +69,7 @@ impl Overrides {
 
     /// Whether a call on this handle may become other work than on a plain one.
     pub(crate) fn changes_plans(&self) -> bool {
-        let Self { capabilities, variant, pinned, skip_dispatches, trace, executor, poison: _, never_waits: _ } = self;
+        let Self { capabilities, variant, pinned, skip_dispatches, trace, executor, .. } = self;
         let is_diverted = *skip_dispatches || trace.is_some() || executor.is_some();
         capabilities.is_some() || variant.is_some() || !pinned.is_empty() || is_diverted
     }

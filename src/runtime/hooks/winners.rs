@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::cache_file::CacheFile;
-use crate::Result;
 use crate::runtime::{AdapterInfo, Class};
+use crate::{Error, Result};
 
 /// Whether operations use tuned kernels. A [`Tuner`](crate::Tuner) or `ridgepoint tune` finds them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -73,6 +73,11 @@ impl Winners {
     /// A number that changes whenever a winner does.
     pub fn revision(&self) -> usize {
         self.revision.load(Ordering::Acquire)
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        let nowhere = || Error::file("the tuning cache", "there is no folder for it; RIDGEPOINT_CACHE names one");
+        self.file.as_ref().ok_or_else(nowhere)?.check_writable()
     }
 
     pub fn file(&self) -> Option<&Path> {

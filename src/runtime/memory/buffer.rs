@@ -3,9 +3,14 @@
 #![allow(missing_docs, reason = "reachable only through `internal`")]
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-use crate::runtime::memory::pool::{Memory, Pool};
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::fate::Fate;
+use super::ledger::Memory;
+use super::pool::Pool;
 use crate::{Error, Result};
 
 /// A buffer's contents as recorded work sees them: the memory, and whether the work that wrote it failed.
@@ -20,15 +25,28 @@ struct Written {
     memory: Memory,
     is_pooled: bool,
     fault: OnceLock<Error>,
+    /// The capture that it was made in, if any.
+    made_in: OnceLock<Fate>,
+    /// Whether work of that capture writes it.
+    awaits_capture: AtomicBool,
 }
 
 impl Contents {
+    fn new(memory: Memory, is_pooled: bool) -> Self {
+        let (fault, made_in) = (OnceLock::new(), OnceLock::new());
+        Self(Arc::new(Written { memory, is_pooled, fault, made_in, awaits_capture: false.into() }))
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.0.memory
+    }
+
     pub fn raw(&self) -> &wgpu::Buffer {
-        &self.0.memory.raw
+        self.memory()
     }
 
     pub fn number(&self) -> u64 {
-        self.0.memory.number
+        self.memory().number()
     }
 
     pub fn is_pooled(&self) -> bool {
@@ -37,15 +55,43 @@ impl Contents {
 
     /// Fails if work that should have written here did not run.
     pub fn check(&self) -> Result<()> {
+        self.check_computed()?;
         self.0.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+    }
+
+    /// Fails if that work was only captured, and can never run.
+    pub fn check_computed(&self) -> Result<()> {
+        if self.0.awaits_capture.load(Ordering::Relaxed) && self.0.made_in.get().is_some_and(Fate::is_discarded) {
+            let got = "one that was made within `precompile` or a failed capture, and so was never computed";
+            return Err(Error::invalid("using a tensor", got, "one that was made outside them"));
+        }
+        Ok(())
     }
 
     pub fn spoil(&self, cause: &Error) {
         self.0.fault.get_or_init(|| cause.clone());
     }
+
+    pub fn note_made_in(&self, capture: &Fate) {
+        self.0.made_in.get_or_init(|| capture.clone());
+    }
+
+    pub fn is_made_in(&self, capture: &Fate) -> bool {
+        self.0.made_in.get() == Some(capture)
+    }
+
+    /// Notes that work of `capture` writes here. If that never runs, what was made before it just keeps its values.
+    pub fn note_written_in(&self, capture: &Fate) {
+        if self.is_made_in(capture) {
+            self.0.awaits_capture.store(true, Ordering::Relaxed);
+        }
+    }
 }
 
-/// Device memory that goes back to the pool when the last clone is dropped.
+/// The buffers of one capture whose tensors are all dropped, by the size of their memory.
+pub(crate) type Spares = Mutex<HashMap<u64, Vec<Buffer>>>;
+
+/// Device memory that can be used again when the last clone is dropped.
 #[derive(Clone, Debug)]
 pub struct Buffer(Arc<Lease>);
 
@@ -53,21 +99,45 @@ pub struct Buffer(Arc<Lease>);
 struct Lease {
     contents: Contents,
     bytes: u64,
-    pool: Option<Arc<Pool>>,
-    /// Set once the caller may hold the memory.
-    lent: AtomicBool,
+    home: Home,
+}
+
+/// Where the memory goes when its lease ends.
+#[derive(Debug)]
+enum Home {
+    Pool(Arc<Pool>),
+    /// A capture keeps the pool's lease, and lets the memory out to one tensor after another.
+    Capture(Buffer, Weak<Spares>),
+    Nowhere,
 }
 
 impl Buffer {
-    pub(crate) fn new(memory: Memory, bytes: u64, pool: Option<Arc<Pool>>) -> Self {
-        let contents = Contents(Arc::new(Written { memory, is_pooled: pool.is_some(), fault: OnceLock::new() }));
-        Self(Arc::new(Lease { contents, bytes, pool, lent: AtomicBool::new(false) }))
+    pub(crate) fn pooled(memory: Memory, bytes: u64, pool: Arc<Pool>) -> Self {
+        Self(Arc::new(Lease { contents: Contents::new(memory, true), bytes, home: Home::Pool(pool) }))
     }
 
     /// A buffer that the pool neither made nor will reuse.
-    pub(crate) fn unpooled(raw: wgpu::Buffer) -> Self {
-        let bytes = raw.size();
-        Self::new(Memory::new(raw), bytes, None)
+    pub(crate) fn unpooled(memory: Memory) -> Self {
+        Self(Arc::new(Lease { bytes: memory.size(), contents: Contents::new(memory, false), home: Home::Nowhere }))
+    }
+
+    /// The first `bytes` of this buffer, which joins `spares` when they are dropped.
+    pub(crate) fn sublet(&self, bytes: u64, spares: &Arc<Spares>) -> Self {
+        let home = Home::Capture(self.clone(), Arc::downgrade(spares));
+        Self(Arc::new(Lease { contents: self.contents().clone(), bytes, home }))
+    }
+
+    /// The lease that keeps the memory from the pool.
+    pub(crate) fn head_lease(&self) -> &Self {
+        if let Home::Capture(head, _) = &self.0.home { head } else { self }
+    }
+
+    /// The same memory as the work of `capture` would leave it, which is an error to use once that is discarded.
+    pub(crate) fn as_written_in(&self, capture: &Fate) -> Self {
+        let contents = Contents::new(self.contents().memory().clone(), false);
+        contents.note_made_in(capture);
+        contents.note_written_in(capture);
+        Self(Arc::new(Lease { contents, bytes: self.bytes(), home: Home::Nowhere }))
     }
 
     /// The size asked for. The memory behind it reaches to the next multiple of 16, or of 4 if it is the caller's.
@@ -81,18 +151,13 @@ impl Buffer {
 
     /// The memory for the caller to hold, unless the work that wrote it failed. The pool never reuses it.
     pub(crate) fn lend(&self) -> Result<&wgpu::Buffer> {
-        self.0.lent.store(true, Ordering::Relaxed);
+        self.contents().memory().lend();
         self.contents().check().map(|()| self.contents().raw())
-    }
-
-    /// Whether nothing but this handle can reach the memory.
-    pub(crate) fn is_alone(&self) -> bool {
-        Arc::strong_count(&self.0) == 1 && !self.0.lent.load(Ordering::Relaxed)
     }
 
     /// Whether the memory goes on from byte `end` to a whole 16 bytes, as all but a caller's does.
     pub(crate) fn is_padded_after(&self, end: u64) -> bool {
-        self.0.pool.is_some() || end.max(1).next_multiple_of(16) <= self.0.bytes
+        self.contents().memory().is_own() || end.max(1).next_multiple_of(16) <= self.0.bytes
     }
 
     /// Whether a download can read it. A caller's buffer may lack that usage.
@@ -107,8 +172,15 @@ impl Buffer {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some(pool) = &self.pool {
-            pool.give_back(self.contents.0.memory.clone(), !*self.lent.get_mut());
+        let memory = self.contents.memory();
+        match &self.home {
+            Home::Pool(pool) => pool.give_back(memory.clone()),
+            Home::Capture(head, spares) => {
+                if let Some(spares) = spares.upgrade().filter(|_| !memory.is_lent()) {
+                    spares.lock().entry(memory.size()).or_default().push(head.clone());
+                }
+            }
+            Home::Nowhere => {}
         }
     }
 }

@@ -5,14 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::runtime::device::numbered::Numbered;
-use crate::runtime::device::scope::create_buffer;
-use crate::{Error, Result};
+use super::ledger::{Charge, Ledger, Memory};
+use crate::Result;
 
 /// A bound on the search for a buffer to reuse.
 const MAX_IDLE_BUFFERS: usize = 1024;
-
-pub(crate) type Memory = Numbered<wgpu::Buffer>;
 
 /// Something that keeps buffers alive, and so must hear when the pool frees one.
 pub(crate) trait Holder: std::fmt::Debug + wgpu::WasmNotSendSync {
@@ -23,7 +20,7 @@ pub(crate) trait Holder: std::fmt::Debug + wgpu::WasmNotSendSync {
 #[derive(Debug)]
 pub(crate) struct Pool {
     max_idle_bytes: u64,
-    max_total_bytes: u64,
+    pub ledger: Arc<Ledger>,
     state: Mutex<State>,
 }
 
@@ -47,8 +44,8 @@ pub(crate) struct Usage {
 }
 
 impl Pool {
-    pub fn new(max_idle_bytes: u64, max_total_bytes: u64) -> Self {
-        Self { max_idle_bytes, max_total_bytes, state: Mutex::default() }
+    pub fn new(max_idle_bytes: u64, ledger: Arc<Ledger>) -> Self {
+        Self { max_idle_bytes, ledger, state: Mutex::default() }
     }
 
     pub fn tell_on_free(&self, holder: Arc<dyn Holder>) {
@@ -56,7 +53,7 @@ impl Pool {
     }
 
     /// A buffer of exactly `size` bytes, with whatever its last user left in it.
-    pub fn take(&self, device: &wgpu::Device, size: u64) -> Result<Memory> {
+    pub fn take(&self, size: u64) -> Result<Memory> {
         let mut state = self.state.lock();
         let idle = state.idle.iter().rposition(|idle| idle.0 == size).and_then(|index| state.idle.remove(index));
         let buffer = if let Some((_, buffer)) = idle {
@@ -64,12 +61,9 @@ impl Pool {
             state.usage.reused += 1;
             buffer
         } else {
-            let in_use = state.usage.live_bytes;
-            let room = (self.max_total_bytes.checked_sub(in_use + size))
-                .ok_or(Error::OutOfMemory { requested: size, in_use })?;
-            state.shrink_to(room);
+            state.evict(self.ledger.shortfall(size));
             let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
-            let buffer = Memory::new(create_buffer(device, size, usage, in_use)?);
+            let buffer = self.ledger.create(size, usage, Charge::Limited)?;
             state.usage.created += 1;
             buffer
         };
@@ -78,11 +72,19 @@ impl Pool {
         Ok(buffer)
     }
 
-    pub fn give_back(&self, buffer: Memory, reusable: bool) {
-        let size = buffer.raw.size();
+    /// A buffer that is for no tensor, and will not come back. Idle ones make way for it.
+    pub fn create_other(&self, size: u64, usage: wgpu::BufferUsages, charge: Charge) -> Result<Memory> {
+        if charge != Charge::Reserve {
+            self.state.lock().evict(self.ledger.shortfall(size));
+        }
+        self.ledger.create(size, usage, charge)
+    }
+
+    pub fn give_back(&self, buffer: Memory) {
+        let size = buffer.size();
         let mut state = self.state.lock();
         state.usage.live_bytes -= size;
-        if reusable && size <= self.max_idle_bytes {
+        if !buffer.is_lent() && size <= self.max_idle_bytes {
             state.usage.idle_bytes += size;
             state.idle.push_back((size, buffer));
             state.shrink_to(self.max_idle_bytes);
@@ -110,6 +112,10 @@ impl Pool {
 }
 
 impl State {
+    fn evict(&mut self, bytes: u64) {
+        self.shrink_to(self.usage.idle_bytes.saturating_sub(bytes));
+    }
+
     fn shrink_to(&mut self, idle_bytes: u64) {
         while self.usage.idle_bytes > idle_bytes || self.idle.len() > MAX_IDLE_BUFFERS {
             let Some((size, _)) = self.idle.pop_front() else { break };

@@ -14,6 +14,9 @@ use crate::{Error, Result};
 
 pub(crate) type Layout = Numbered<wgpu::BindGroupLayout>;
 
+/// Changes a kernel's WGSL, in a test.
+pub type Tamper = fn(&Kernel, String) -> String;
+
 #[derive(Debug, PartialEq)]
 pub(crate) struct Pipeline {
     pub kernel: Kernel,
@@ -25,19 +28,21 @@ pub(crate) struct Pipeline {
 pub(crate) struct Pipelines {
     shader_checks: bool,
     poison_workgroups: bool,
-    compiled: RwLock<HashMap<Kernel, Arc<Pipeline>>>,
+    tamper: Option<Tamper>,
+    /// A failure is kept too, since a compiler may take seconds to reach it.
+    compiled: RwLock<HashMap<Kernel, Result<Arc<Pipeline>>>>,
     /// Layouts by their numbers of inputs and outputs. The lock is held while compiling, since some drivers crash
     /// when threads create pipelines together.
     layouts: Mutex<HashMap<(usize, usize), Layout>>,
 }
 
 impl Pipelines {
-    pub fn new(shader_checks: bool, poison_workgroups: bool) -> Self {
-        Self { shader_checks, poison_workgroups, compiled: RwLock::default(), layouts: Mutex::default() }
+    pub fn new(shader_checks: bool, poison_workgroups: bool, tamper: Option<Tamper>) -> Self {
+        Self { shader_checks, poison_workgroups, tamper, compiled: RwLock::default(), layouts: Mutex::default() }
     }
 
     pub fn count(&self) -> usize {
-        self.compiled.read().len()
+        self.compiled.read().values().flatten().count()
     }
 
     /// Keeps other threads from compiling.
@@ -49,17 +54,17 @@ impl Pipelines {
     pub fn get<B>(&self, device: &wgpu::Device, dispatch: &Dispatch<B>) -> Result<Arc<Pipeline>> {
         let kernel = &dispatch.kernel;
         let cached = || self.compiled.read().get(kernel).cloned();
-        if let Some(pipeline) = cached() {
-            return Ok(pipeline);
+        if let Some(outcome) = cached() {
+            return outcome;
         }
-        let mut source = kernel.source()?;
+        let mut source = self.tamper.iter().fold(kernel.source()?, |source, tamper| tamper(kernel, source));
         if self.poison_workgroups {
             source = poison::workgroup_memory(&source)
                 .map_err(|message| Error::Shader { kernel: kernel.to_string(), message })?;
         }
         let mut layouts = self.layouts.lock();
-        if let Some(pipeline) = cached() {
-            return Ok(pipeline);
+        if let Some(outcome) = cached() {
+            return outcome;
         }
         log::debug!("compiling {kernel}");
         let (inputs, outputs) = (dispatch.inputs.len(), dispatch.outputs.len());
@@ -68,14 +73,15 @@ impl Pipelines {
             let layout = layouts.entry((inputs, outputs)).or_insert_with(create);
             self.compile(device, kernel, &source, layout.clone())
         });
-        let pipeline = Arc::new(pipeline.map_err(|refusal| match refusal {
-            Refusal::Other(message) => {
-                Error::Shader { kernel: kernel.to_string(), message: diagnose(device, &source).unwrap_or(message) }
+        let outcome = match pipeline {
+            Ok(pipeline) => Ok(Arc::new(pipeline)),
+            Err(Refusal::Other(message)) => {
+                Err(Error::Shader { kernel: kernel.to_string(), message: diagnose(device, &source).unwrap_or(message) })
             }
-            memory => memory.during("compiling a kernel"),
-        })?);
-        self.compiled.write().insert(kernel.clone(), Arc::clone(&pipeline));
-        Ok(pipeline)
+            Err(memory) => return Err(memory.during("compiling a kernel")),
+        };
+        self.compiled.write().insert(kernel.clone(), outcome.clone());
+        outcome
     }
 
     fn compile(&self, device: &wgpu::Device, kernel: &Kernel, source: &str, layout: Layout) -> Pipeline {

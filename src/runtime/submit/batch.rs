@@ -6,12 +6,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::Result;
-use crate::runtime::device::scope::{Refusal, checked, create_buffer};
+use crate::runtime::device::scope::{Refusal, checked};
 use crate::runtime::device::waiting::{Signal, Submission, Watch};
 use crate::runtime::memory::buffer::Contents;
+use crate::runtime::memory::ledger::{Charge, Memory};
 use crate::runtime::memory::pool::Pool;
 use crate::runtime::memory::staging::{PARAMS_BYTES, Staging};
 use crate::runtime::submit::bind_groups::BindGroups;
+use crate::runtime::submit::claims::Claim;
 use crate::runtime::submit::command::Command;
 use crate::runtime::submit::encode::encode;
 use crate::runtime::submit::pacing::Load;
@@ -34,7 +36,7 @@ pub(crate) struct Batch {
     queue: wgpu::Queue,
     watch: Arc<Watch>,
     /// Rewritten at the start of each submission.
-    pub params: wgpu::Buffer,
+    pub params: Memory,
     params_alignment: usize,
     bind_groups: Arc<Mutex<BindGroups>>,
     pool: Arc<Pool>,
@@ -44,6 +46,8 @@ pub(crate) struct Batch {
     params_bytes: usize,
     load: Load,
     in_flight: VecDeque<(Submission, Signal)>,
+    /// What is still to come of each operation that has let go of the batch between its submissions.
+    pub claims: Vec<Claim>,
     pub staging: Staging,
     pub stopwatch: Option<Stopwatch>,
     pub recorder: Option<Recorder>,
@@ -55,11 +59,9 @@ pub(crate) struct Batch {
 impl Batch {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, watch: Arc<Watch>, pool: Arc<Pool>) -> Result<Self> {
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-        // From here on there is always a staging buffer, at worst one to wait for.
-        let mut staging = Staging::default();
-        staging.make_room(&device, 0)?;
-        let params = create_buffer(&device, PARAMS_BYTES as u64, usage, 0)?;
-        let bind_groups = Arc::new(Mutex::new(BindGroups::new(device.clone(), params.clone())));
+        let staging = Staging::new(Arc::clone(&pool))?;
+        let params = pool.create_other(PARAMS_BYTES as u64, usage, Charge::Reserve)?;
+        let bind_groups = Arc::new(Mutex::new(BindGroups::new(device.clone(), wgpu::Buffer::clone(&params))));
         pool.tell_on_free(bind_groups.clone());
         Ok(Self {
             params_alignment: Packing::alignment(&device),
@@ -74,6 +76,7 @@ impl Batch {
             commands: Vec::new(),
             load: Load::default(),
             in_flight: VecDeque::new(),
+            claims: Vec::new(),
             staging,
             stopwatch: None,
             recorder: None,
@@ -111,22 +114,18 @@ impl Batch {
     /// Runs `dispatch` with nothing else on the device, and tells the recorder how long that took.
     #[cfg(not(target_arch = "wasm32"))]
     fn run_alone(&mut self, dispatch: Command) -> Result<()> {
-        let finish = |batch: &mut Self| {
-            batch.flush()?;
-            batch.latest().map_or(Ok(()), |(submission, done)| pollster::block_on(batch.watch.wait(submission, &done)))
-        };
-        finish(self).inspect_err(|cause| dispatch.spoil_outputs(cause))?;
+        self.finish().inspect_err(|cause| dispatch.spoil_outputs(cause))?;
         self.dispatches += 1;
         self.commands.push(dispatch);
         let submitted = web_time::Instant::now();
-        finish(self)?;
+        self.finish()?;
         self.recorder.iter_mut().for_each(|recorder| recorder.ended(submitted));
         Ok(())
     }
 
     /// Records a copy of `data`, which is at most one staging buffer long, to `into`.
     pub fn upload(&mut self, data: &[u8], into: Binding<Contents>) -> Result<()> {
-        if self.staging.make_room(&self.device, data.len()).is_err() {
+        if self.staging.make_room(data.len()).is_err() {
             self.flush()?;
             self.wait_for_room(data.len())?;
         }
@@ -156,6 +155,13 @@ impl Batch {
         let forget_all = self.pool.take_has_freed() || outcome.is_err();
         self.bind_groups.lock().prune(forget_all);
         outcome
+    }
+
+    /// Submits what is recorded and waits for it. Other threads can record nothing meanwhile.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush()?;
+        self.latest().map_or(Ok(()), |(submission, done)| pollster::block_on(self.watch.wait(submission, &done)))
     }
 
     /// Gives back the memory that only waits to be used again.
@@ -188,7 +194,11 @@ impl Batch {
         let done = Signal::new();
         self.in_flight.retain(|(_, done)| !done.is_raised());
         self.in_flight.push_back((Submission { serial: self.submissions, index }, done.clone()));
-        self.queue.on_submitted_work_done(move || done.raise());
+        let note_ended = self.pool.ledger.note_submitted(self.submissions);
+        self.queue.on_submitted_work_done(move || {
+            note_ended();
+            done.raise();
+        });
         Ok(())
     }
 
@@ -225,11 +235,11 @@ impl Batch {
 
     /// Makes room to stage `bytes`. If there is no memory for another buffer, it waits for a submitted one.
     fn wait_for_room(&mut self, bytes: usize) -> Result<()> {
-        let made = self.staging.make_room(&self.device, bytes);
+        let made = self.staging.make_room(bytes);
         #[cfg(not(target_arch = "wasm32"))]
         if let (Err(_), Some((submission, _)), Some(mapped)) = (&made, self.latest(), self.staging.next_return()) {
             pollster::block_on(self.watch.wait(submission, &mapped))?;
-            return self.staging.make_room(&self.device, bytes);
+            return self.staging.make_room(bytes);
         }
         made
     }

@@ -1,21 +1,24 @@
 //! The steps that a batch or a sequence is made of.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use crate::runtime::memory::buffer::Contents;
+use crate::runtime::memory::ledger::Memory;
 use crate::runtime::shader::compiled::CompiledDispatch;
+use crate::runtime::timing::queries::Queries;
 use crate::runtime::{Binding, Buffer};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
     Dispatch(RecordedDispatch),
-    Upload { staged: wgpu::Buffer, offset: u64, into: Binding<Contents> },
-    Download { from: Binding<Contents>, readback: wgpu::Buffer },
+    Upload { staged: Memory, offset: u64, into: Binding<Contents> },
+    Download { from: Binding<Contents>, readback: Memory },
     Clear(Contents),
-    ResolveTimestamps { queries: wgpu::QuerySet, count: u32, into: Contents },
+    ResolveTimestamps { queries: Queries, count: u32, into: Contents },
 }
 
 /// A step and its buffers.
@@ -39,25 +42,31 @@ impl RecordedDispatch {
 }
 
 impl Command {
+    pub fn inputs(&self) -> &[Contents] {
+        match self {
+            Self::Dispatch(launch) => &launch.buffers[..launch.step.inputs],
+            Self::Download { from, .. } => from_ref(&from.buffer),
+            Self::Upload { .. } | Self::Clear(_) | Self::ResolveTimestamps { .. } => &[],
+        }
+    }
+
+    pub fn outputs(&self) -> &[Contents] {
+        match self {
+            Self::Dispatch(launch) => &launch.buffers[launch.step.inputs..],
+            Self::Upload { into, .. } => from_ref(&into.buffer),
+            Self::Clear(contents) | Self::ResolveTimestamps { into: contents, .. } => from_ref(contents),
+            Self::Download { .. } => &[],
+        }
+    }
+
     /// Fails if the work behind an input did.
     pub fn check_inputs(&self) -> Result<()> {
-        match self {
-            Self::Dispatch(launch) => launch.buffers[..launch.step.inputs].iter().try_for_each(Contents::check),
-            Self::Download { from, .. } => from.buffer.check(),
-            _ => Ok(()),
-        }
+        self.inputs().iter().try_for_each(Contents::check)
     }
 
     /// Marks what this command should have written, so that reading it is an error and never stale data.
     pub fn spoil_outputs(&self, cause: &Error) {
-        match self {
-            Self::Dispatch(launch) => {
-                launch.buffers[launch.step.inputs..].iter().for_each(|output| output.spoil(cause))
-            }
-            Self::Upload { into, .. } => into.buffer.spoil(cause),
-            Self::Clear(contents) | Self::ResolveTimestamps { into: contents, .. } => contents.spoil(cause),
-            Self::Download { .. } => {}
-        }
+        self.outputs().iter().for_each(|output| output.spoil(cause));
     }
 
     pub fn launch(&self) -> Option<&RecordedDispatch> {

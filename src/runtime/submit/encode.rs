@@ -24,7 +24,7 @@ pub(crate) fn encode(
             continue;
         };
         let timestamp_writes = match &mut recorder {
-            Some(recorder) => recorder.next_pass(device, &first.step),
+            Some(recorder) => recorder.next_pass(device, encoder, &first.step),
             None => stopwatch.as_deref_mut().and_then(Stopwatch::next_pass),
         };
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });

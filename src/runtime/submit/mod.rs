@@ -2,6 +2,7 @@
 
 pub(super) mod batch;
 pub(super) mod bind_groups;
+pub(super) mod claims;
 pub(super) mod command;
 pub(super) mod encode;
 pub(super) mod pacing;

@@ -1,6 +1,7 @@
 //! Timing work by the device's own clock, where that can be trusted.
 
-use crate::runtime::device::scope::checked;
+use super::queries::Queries;
+use crate::runtime::Workarounds;
 
 /// The passes that one stopwatch can time. Beyond that the wall clock is used.
 const MAX_PASSES: u32 = 512;
@@ -48,29 +49,23 @@ impl Timing {
 /// Timestamps at the start and end of each pass.
 #[derive(Debug)]
 pub(crate) struct Stopwatch {
-    queries: wgpu::QuerySet,
+    queries: Queries,
     passes: u32,
 }
 
 impl Stopwatch {
-    pub fn new(device: &wgpu::Device) -> Option<Self> {
-        let descriptor =
-            wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 * MAX_PASSES };
-        Some(Self { queries: checked(device, || device.create_query_set(&descriptor)).ok()?, passes: 0 })
+    pub fn new(device: &wgpu::Device, workarounds: Workarounds) -> Option<Self> {
+        Some(Self { queries: Queries::new(device, MAX_PASSES, workarounds).ok()?, passes: 0 })
     }
 
     /// The queries and the number of passes, if it has timed them all.
-    pub fn finish(self) -> Option<(wgpu::QuerySet, u32)> {
+    pub fn finish(self) -> Option<(Queries, u32)> {
         (1..=MAX_PASSES).contains(&self.passes).then_some((self.queries, self.passes))
     }
 
     pub fn next_pass(&mut self) -> Option<wgpu::ComputePassTimestampWrites<'_>> {
         self.passes += 1;
-        (self.passes <= MAX_PASSES).then(|| wgpu::ComputePassTimestampWrites {
-            query_set: &self.queries,
-            beginning_of_pass_write_index: Some(2 * self.passes - 2),
-            end_of_pass_write_index: Some(2 * self.passes - 1),
-        })
+        (self.passes <= MAX_PASSES).then(|| self.queries.around_pass(self.passes - 1))
     }
 }
 

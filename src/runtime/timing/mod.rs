@@ -2,3 +2,4 @@
 
 pub(super) mod clock;
 pub(super) mod events;
+pub(super) mod queries;

@@ -127,3 +127,28 @@ fn its_declared_cost_puts_it_in_the_profile_and_on_the_roofline() -> Result<()> 
     assert!(html[html.find("<svg").unwrap()..html.find("</svg>").unwrap()].contains("affine"));
     Ok(())
 }
+
+#[test]
+fn a_tensor_that_the_declared_type_would_misread_is_refused() -> Result<()> {
+    let takes = |declared: &str, dtype| {
+        let source = format!(
+            "struct Mixed {{ scale: f32, words: array<u32> }}
+             @group(0) @binding(1) var<storage, read_write> x: {declared};
+             @compute @workgroup_size(1) fn main() {{ _ = &x; }}"
+        );
+        let kernel = CustomKernel::<()>::builder("any", source).build(gpu())?;
+        kernel.launch(&()).output(&Tensor::zeros(gpu(), &[64], dtype)?).run([1, 1, 1])
+    };
+    for (declared, dtype) in [("array<f32>", DType::F16), ("array<vec4f>", DType::U32), ("array<i32>", DType::F32)] {
+        assert_refused(takes(declared, dtype), &[&format!("{dtype} [64] for binding 1"), "u32 words"]);
+    }
+    let halves = Tensor::full(gpu(), &[4], 1.0, DType::F16)?;
+    assert_refused(
+        affine(gpu()).launch(&[1.0, 0.0]).input(&halves).output(&counting(gpu(), &[4])).run([1, 1, 1]),
+        &["f32"],
+    );
+    for declared in ["array<u32>", "array<vec2u>", "array<atomic<i32>>", "Mixed"] {
+        [DType::F32, DType::F16, DType::Q8_0].into_iter().try_for_each(|dtype| takes(declared, dtype))?;
+    }
+    Ok(())
+}

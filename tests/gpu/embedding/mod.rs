@@ -3,6 +3,7 @@
 mod custom;
 mod device;
 mod executors;
+mod precompile;
 mod replay;
 
 use ridgepoint::wgpu::{self, util::DeviceExt};

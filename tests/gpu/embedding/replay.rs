@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use ridgepoint::roofline::{Profiler, Roofs, Survey};
 use ridgepoint::wgpu::BufferUsages as Usage;
 use ridgepoint::{DType, PendingRead, Result, Tensor};
 
@@ -123,5 +124,38 @@ fn pending_reads_arrive_unpolled_with_the_values_of_their_moment() -> Result<()>
     assert_eq!(collect(first), [0.0, 2.0, 1.0, 3.0]);
     assert_eq!(collect(x.narrow(0, 0, 0)?.start_read()?), [0.0; 0]);
     assert_refused(x.start_read::<u32>(), &["element type"]);
+    Ok(())
+}
+
+#[test]
+fn a_replay_into_another_devices_encoder_is_refused() -> Result<()> {
+    let x = vector(gpu(), &[1.0]);
+    let (sequence, _) = gpu().capture(|| x.add(&x))?;
+    submit(&untuned().build()?, |encoder| assert_refused(sequence.replay(encoder), &["another device"]));
+    Ok(())
+}
+
+#[test]
+fn measuring_within_a_capture_adds_nothing_to_it() -> Result<()> {
+    let gpu = untuned().build()?;
+    let x = vector(&gpu, &[1.0]);
+    let (sequence, _) = gpu.capture(|| {
+        Profiler::start(&gpu, &Roofs::new(1.0, 1.0)?)?.finish()?;
+        Survey::new(&gpu).probes(&[]).quick(true).cases(["add:4x4"]).run()?;
+        x.add(&x)
+    })?;
+    assert_eq!(sequence.dispatches(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_capture_finds_a_spare_buffer_of_a_near_size_however_many_results_it_keeps() -> Result<()> {
+    let gpu = untuned().build()?;
+    let x = counting(&gpu, &[64]);
+    let quadrupled = |len| x.narrow(0, 0, len).and_then(|x| x.add(&x)).and_then(|x| x.add(&x));
+    let (sequence, kept) = gpu.capture(|| (1..=64).map(quadrupled).collect::<Result<Vec<_>>>())?;
+    assert_eq!(gpu.statistics().buffers_created(), 1 + 64 + 1);
+    sequence.run()?;
+    assert!(kept.iter().all(|result| values(result).into_iter().eq((0..result.len()).map(|index| 4.0 * index as f32))));
     Ok(())
 }

@@ -14,6 +14,7 @@ pub struct Shader {
     pub needs_f64: bool,
     pub needs_int64: bool,
     pub matrix_tiles: Vec<u32>,
+    has_subgroup_arithmetic: bool,
     /// The narrowest subgroup that it can be right on, or 0 if it uses none.
     pub least_subgroup: u32,
     /// The name and offset of each parameter.
@@ -60,6 +61,9 @@ impl Shader {
         }
         if !shader.matrix_tiles.is_empty() && workgroup_size == 32 {
             shader.hazards.push("uses matrix units in workgroups of 32, which Apple's compiler gets wrong".into());
+        }
+        if !shader.matrix_tiles.is_empty() && shader.has_subgroup_arithmetic {
+            shader.hazards.push("has subgroup arithmetic beside matrix units, on which NVIDIA has crashed".into());
         }
         let is_atomic_buffer = |line: &str| line.contains("var<storage") && line.contains("atomic<");
         if !shader.matrix_tiles.is_empty() && code.lines().any(is_atomic_buffer) {
@@ -144,6 +148,7 @@ impl Scan<'_> {
 
     fn statements(&self, block: &Block, shader: &mut Shader) {
         for statement in block {
+            shader.has_subgroup_arithmetic |= matches!(statement, Statement::SubgroupCollectiveOperation { .. });
             match statement {
                 Statement::Block(inner) => self.statements(inner, shader),
                 Statement::If { accept: first, reject: second, .. }
@@ -198,7 +203,8 @@ impl Scan<'_> {
 
 fn with_body(body: &str) -> Shader {
     let source = format!(
-        "struct Params {{ first_group: u32, scale: vec4f }}
+        "enable wgpu_cooperative_matrix;
+         struct Params {{ first_group: u32, scale: vec4f }}
          @group(0) @binding(0) var<uniform> params: Params;
          alias Word = u32;
          var<workgroup> tile: array<vec4f, 5>;
@@ -230,6 +236,7 @@ fn the_reader_finds_each_hazard() {
         ("let bits = pack2x16float(v.xy);", "truncate"),
         ("for (var i = 0; i < 4; i++) { v[i] = x; }", "FXC"),
         ("var zero = lane + Word();", "alias"),
+        ("var sums: coop_mat8x8<f32, C>; x = subgroupAdd(x);", "NVIDIA"),
         ("tile[0].x = x;", "shared vector"),
     ];
     for (body, word) in hazards {

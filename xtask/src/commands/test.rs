@@ -28,9 +28,9 @@ pub struct Args {
     #[arg(long)]
     all: bool,
 
-    /// Run only the tests whose names contain one of these
+    /// Run only the tests whose names contain this
     #[arg(value_name = "TEXT")]
-    names: Vec<String>,
+    name: Option<String>,
 
     /// Passed on to the test programs
     #[arg(last = true)]
@@ -48,7 +48,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut outcome = ExitCode::SUCCESS;
     for (targets, options) in if args.all { REST } else { QUICK } {
         let test = cargo::command(&sh, "test").arg("--no-fail-fast").args(targets.split(' ')).arg("--");
-        let test = driver.select_for(test).args(options.split_whitespace()).args(&args.names).args(&args.test_args);
+        let test = driver.select_for(test).args(options.split_whitespace()).args(&args.name).args(&args.test_args);
         if process::hand_over(test)? != ExitCode::SUCCESS {
             outcome = ExitCode::FAILURE;
         }

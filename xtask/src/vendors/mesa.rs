@@ -59,6 +59,11 @@ impl Mesa {
         let driver = Driver::vulkan(driver::manifest(&self.prefix, manifest)?)?
             // The system's own layer for choosing a device comes from another Mesa.
             .with("NODEVICE_SELECT", "1")
+            // The mock device runs nothing, so it would fail.
+            .with(
+                "RIDGEPOINT_DISABLE",
+                format!("self-test,{}", std::env::var("RIDGEPOINT_DISABLE").unwrap_or_default()),
+            )
             // A shader that comes from the cache has no listing.
             .with("MESA_SHADER_CACHE_DISABLE", "true");
         Ok(driver.select_for(command).envs(variable.map(|name| (name, chip.id))))

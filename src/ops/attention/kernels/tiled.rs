@@ -14,7 +14,8 @@ pub const VARIANTS: Variants = &[
 fn fit(sizes: &Sizes, device: &Capabilities, [rows, keys]: [usize; 2], across: usize, bytes: usize) -> Option<Fitted> {
     /// With four rows, 64 registers of sums.
     const MAX_SUM_QUADS: usize = 4;
-    let bytes = bytes.min(device.max_workgroup_bytes as usize);
+    let most_bytes = if device.workarounds.small_attention_tiles { 16 << 10 } else { device.max_workgroup_bytes };
+    let bytes = bytes.min(most_bytes as usize);
     let workgroup = rows / 4 * across;
     let (head_quads, value_quads) = (quads(sizes.head, 4), quads(sizes.value, across));
     let head_slice = if head_quads.is_multiple_of(8) { 8 } else { 4 };

@@ -1,11 +1,14 @@
 //! The caller's own WGSL, run on tensors.
 
+mod declared;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::NoUninit;
 
+use self::declared::Declared;
 use crate::runtime::{Binding, Buffer, Compiled, Definition};
 use crate::{Cost, Error, Gpu, Result, Tensor};
 
@@ -16,7 +19,8 @@ const OPERATION: &str = "CustomKernel";
 ///
 /// Everything is in group 0. Binding 0 is the parameters as a `var<uniform>`, and may be left out if `P` is `()`. The
 /// inputs follow as `var<storage, read>`, and then the outputs as `var<storage, read_write>`. Each binding is its
-/// tensor's elements in row-major order, so `arrayLength` counts them.
+/// tensor's elements in row-major order, so `arrayLength` counts them. It is declared with the tensor's own scalar type,
+/// or with `u32` words that the shader unpacks.
 ///
 /// ```
 /// use ridgepoint::{Cost, CustomKernel, Gpu, Tensor};
@@ -43,6 +47,7 @@ const OPERATION: &str = "CustomKernel";
 pub struct CustomKernel<P = ()> {
     gpu: Gpu,
     compiled: Arc<Compiled>,
+    declared: Arc<[Declared]>,
     params: PhantomData<fn(&P)>,
 }
 
@@ -60,6 +65,7 @@ pub struct CustomKernelBuilder<P = ()> {
 pub struct Launch<'a> {
     gpu: &'a Gpu,
     compiled: &'a Compiled,
+    declared: &'a [Declared],
     params: &'a [u8],
     inputs: Vec<&'a Tensor>,
     outputs: Vec<&'a Tensor>,
@@ -78,7 +84,7 @@ impl<P: NoUninit> CustomKernel<P> {
     /// Starts a call with `params`.
     pub fn launch<'a>(&'a self, params: &'a P) -> Launch<'a> {
         let (gpu, compiled, params) = (&self.gpu, &*self.compiled, bytemuck::bytes_of(params));
-        Launch { gpu, compiled, params, inputs: Vec::new(), outputs: Vec::new(), cost: None }
+        Launch { gpu, compiled, declared: &self.declared, params, inputs: Vec::new(), outputs: Vec::new(), cost: None }
     }
 }
 
@@ -116,7 +122,9 @@ impl<P> CustomKernelBuilder<P> {
     /// The async form of `build`. Natively the compiler runs on the thread that polls this.
     pub async fn build_async(self, gpu: &Gpu) -> Result<CustomKernel<P>> {
         let compiled = Arc::new(gpu.compile_custom(self.definition).await?);
-        Ok(CustomKernel { gpu: gpu.clone(), compiled, params: PhantomData })
+        let Definition { source, inputs, outputs, .. } = &compiled.definition;
+        let declared = Declared::all(source, inputs + outputs).into();
+        Ok(CustomKernel { gpu: gpu.clone(), compiled, declared, params: PhantomData })
     }
 }
 
@@ -173,6 +181,16 @@ impl<'a> Launch<'a> {
         }
         if self.tensors().any(|tensor| !tensor.gpu().is(self.gpu)) {
             return Err(Error::invalid(OPERATION, "a tensor of another `Gpu`", format!("tensors on that of {name}")));
+        }
+        for ((tensor, declared), binding) in self.tensors().zip(self.declared).zip(1..) {
+            if let Some(scalar) = declared.misreading(tensor.dtype()) {
+                let got = format!("{tensor} for binding {binding} of {name}, which is declared with {scalar}");
+                return Err(Error::invalid(
+                    OPERATION,
+                    got,
+                    format!("{scalar} there; a binding of u32 words takes any dtype"),
+                ));
+            }
         }
         for (index, output) in self.outputs.iter().enumerate() {
             output.check_writable(OPERATION)?;
