@@ -3,6 +3,8 @@
 mod check;
 mod collect;
 mod conventions;
+mod devices;
+mod files;
 mod predict;
 mod roofline;
 mod run;

@@ -3,6 +3,7 @@
 mod adapter_args;
 mod commands;
 mod failure;
+mod files;
 mod output;
 mod progress;
 mod report_args;

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::path::Path;
 
 use clap::builder::styling::Style;
 use comfy_table::{CellAlignment, presets};
@@ -33,14 +32,6 @@ impl Output {
         writeln!(stdout, "{}", text.trim_end())?;
         Ok(stdout.flush()?)
     }
-}
-
-/// Writes a file that an option asked for, and says so on standard error.
-pub fn write_file(path: &Path, contents: &str) -> Outcome {
-    std::fs::write(path, contents)
-        .map_err(|error| Failure::Failed(format!("could not write {}: {error}", path.display())))?;
-    let _ = writeln!(std::io::stderr(), "Wrote {}", path.display());
-    Ok(())
 }
 
 /// Sets `key` in a JSON object to the figure, or to null with `reason` beside it under `<key>_reason`.

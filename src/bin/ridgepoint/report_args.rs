@@ -9,6 +9,7 @@ use ridgepoint::roofline::{Report, Survey};
 
 use crate::adapter_args::AdapterArgs;
 use crate::failure::{Failure, Outcome};
+use crate::files::{self, Destination};
 use crate::output::{self, Output};
 use crate::progress::Progress;
 use crate::spec_args::SpecArgs;
@@ -18,18 +19,22 @@ use crate::stop;
 #[command(next_help_heading = "Drawings")]
 pub struct DrawingArgs {
     /// Write one self-contained page with the roofline, the curves and the tables
-    #[arg(long, value_name = "FILE", value_parser = writable)]
+    #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
     /// Write the roofline alone
-    #[arg(long, value_name = "FILE", value_parser = writable)]
+    #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
 }
 
 impl DrawingArgs {
+    pub fn destinations(&self) -> [Destination<'_>; 2] {
+        [("--html", self.html.as_deref()), ("--svg", self.svg.as_deref())]
+    }
+
     pub fn write(&self, document: &Document, svg: impl FnOnce() -> String) -> Outcome {
-        let html = self.html.as_ref().map_or(Ok(()), |path| output::write_file(path, &document.html()));
-        html.and(self.svg.as_ref().map_or(Ok(()), |path| output::write_file(path, &svg())))
+        let html = self.html.as_ref().map_or(Ok(()), |path| files::write(path, &document.html()));
+        html.and(self.svg.as_ref().map_or(Ok(()), |path| files::write(path, &svg())))
     }
 }
 
@@ -37,7 +42,7 @@ impl DrawingArgs {
 #[command(next_help_heading = "Report")]
 pub struct ReportArgs {
     /// Keep the report as JSON, for `show` and `predict --report`
-    #[arg(long, value_name = "FILE", value_parser = writable)]
+    #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 
     /// The largest working set [default: 1GiB]
@@ -68,7 +73,10 @@ impl ReportArgs {
     ) -> Outcome {
         // A wrong name or file is found before the wait, not after it.
         self.specs.table().and(self.specs.named())?;
-        let report = survey(&self.adapter.open()?, |survey| {
+        self.check_files(None)?;
+        let gpu = self.adapter.open()?;
+        self.check_files(gpu.tuning_file())?;
+        let report = survey(&gpu, |survey| {
             choose(self.budget.into_iter().fold(survey.quick(self.quick), Survey::memory_budget))
         })?;
         let sheet = self.specs.for_adapter(&report.identity())?;
@@ -77,8 +85,14 @@ impl ReportArgs {
         // The measurements are dear, so no failure to write them in one place keeps them from another.
         let document = layout(&report);
         let printed = output.print(&report, || document.text(output::bold));
-        let saved = self.save.as_ref().map_or(Ok(()), |path| output::write_file(path, &report.json()));
+        let saved = self.save.as_ref().map_or(Ok(()), |path| files::write(path, &report.json()));
         saved.and(self.drawings.write(&document, || report.svg())).and(completeness(&report)).and(printed)
+    }
+
+    fn check_files(&self, tuning_cache: Option<&Path>) -> Outcome {
+        let [html, svg] = self.drawings.destinations();
+        let inputs = self.specs.specs.as_deref().into_iter().chain(tuning_cache);
+        files::check(&[("--save", self.save.as_deref()), html, svg], inputs)
     }
 }
 
@@ -95,15 +109,5 @@ pub fn completeness(report: &Report) -> Outcome {
         Some((_, cause)) => Err(Failure::Failed(format!("{} failed; the first cause: {cause}", names.join(", ")))),
         None if report.is_interrupted() => Err(Failure::Failed("interrupted".into())),
         None => Ok(()),
-    }
-}
-
-/// A path whose folder exists, so that a mistyped one does not waste a run.
-pub fn writable(text: &str) -> Result<PathBuf, String> {
-    let path = Path::new(text);
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Err(format!("there is no folder {}", folder.display())),
-        None if path.is_dir() => Err("it is a folder".into()),
-        None => Ok(path.to_owned()),
     }
 }

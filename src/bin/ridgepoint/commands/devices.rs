@@ -1,6 +1,7 @@
 //! `ridgepoint devices`
 
 use ridgepoint::AdapterInfo;
+use ridgepoint::internal::runtime::adapters_for;
 use ridgepoint::internal::units::format;
 use ridgepoint::specs::{Match, Table};
 use serde_json::{Value, json};
@@ -16,14 +17,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Outcome {
-    let adapters = ridgepoint::adapters();
     let variable = std::env::var("RIDGEPOINT_ADAPTER").ok().filter(|name| !name.trim().is_empty());
-    let chosen = AdapterInfo::position(&adapters, args.adapter.adapter.as_deref().or(variable.as_deref()))?;
+    let wanted = args.adapter.adapter.as_deref().or(variable.as_deref());
+    let adapters = pollster::block_on(adapters_for(wanted));
+    let chosen = AdapterInfo::position(&adapters, wanted)?;
     let why = match (&args.adapter.adapter, &variable) {
         (Some(name), _) => format!("it is the first to match --adapter {name:?}"),
         (None, Some(name)) => format!("it is the first to match RIDGEPOINT_ADAPTER={name:?}"),
         (None, None) if adapters.len() == 1 => "it is the only one".to_owned(),
-        (None, None) => "discrete GPUs come before integrated and software ones, and native back ends before GL".into(),
+        (None, None) => "discrete GPUs come before integrated and software ones".into(),
     };
 
     let described = adapters.iter().enumerate();
@@ -61,6 +63,7 @@ fn adapter_json(index: usize, adapter: &AdapterInfo, chosen: bool) -> Value {
             "max_workgroup_bytes": capabilities.max_workgroup_bytes,
             "max_workgroup_size": capabilities.max_workgroup_size,
         },
+        "workarounds": capabilities.workarounds.in_force(),
     })
 }
 
@@ -78,7 +81,7 @@ fn details(adapter: &AdapterInfo) -> Vec<(&'static str, String)> {
     let widths = |(least, most): (u32, u32)| format::range(least.into(), most.into(), format::exact) + " wide";
     let (buffer, binding) = (memory(capabilities.max_buffer_bytes), memory(capabilities.max_binding_bytes));
     let (size, shared) = (capabilities.max_workgroup_size, memory(capabilities.max_workgroup_bytes.into()));
-    vec![
+    let mut details = vec![
         ("  Driver", Some(adapter.driver()).filter(|driver| !driver.is_empty()).unwrap_or("not given").to_owned()),
         ("  Datasheet", datasheet),
         ("  Subgroups", capabilities.subgroups.map_or(has(false), widths)),
@@ -88,5 +91,8 @@ fn details(adapter: &AdapterInfo) -> Vec<(&'static str, String)> {
         ("  Timestamps", has(capabilities.timestamps)),
         ("  Largest buffer", format!("{buffer}, and {binding} in one binding")),
         ("  Largest workgroup", format!("{size} invocations, with {shared} of memory")),
-    ]
+    ];
+    let workarounds = capabilities.workarounds.in_force().into_iter();
+    details.extend(workarounds.map(|entry| ("  Workaround", format!("{} ({})", entry.why, entry.source))));
+    details
 }

@@ -7,6 +7,7 @@ use ridgepoint::roofline::Report;
 use serde_json::json;
 
 use crate::failure::Outcome;
+use crate::files;
 use crate::output::{self, Output};
 use crate::report_args::DrawingArgs;
 use crate::spec_args::SpecArgs;
@@ -26,6 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args, output: Output) -> Outcome {
     let SpecArgs { gpu, memory, specs } = &args.specs;
+    files::check(&args.drawings.destinations(), args.files.iter().chain(specs).map(PathBuf::as_path))?;
     let mut reports = Vec::new();
     for path in &args.files {
         let mut report = Report::from_file(path)?;

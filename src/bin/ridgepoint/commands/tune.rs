@@ -32,7 +32,7 @@ pub struct Args {
 pub fn run(args: &Args, output: Output) -> Outcome {
     let gpu =
         args.cache.iter().fold(args.adapter.builder(), |builder, folder| builder.tuning_folder(folder)).build()?;
-    let tuner = Tuner::new(&gpu).budget(args.budget).on_progress(Progress::follower());
+    let tuner = Tuner::new(&gpu).budget(args.budget).must_save().on_progress(Progress::follower());
     let results = args.cases.iter().fold(tuner, Tuner::case).run()?;
 
     let file = gpu.tuning_file().map(|path| path.display().to_string());

@@ -1,19 +1,19 @@
 //! The archive, which is written anew after each step so that a run that is killed leaves one too.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
-use std::{fmt, io, iter};
+use std::{fmt, fs, io, iter};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::privacy::Redactor;
 use super::summary::Summary;
+use crate::files;
 
 const NAME: &str = "ridgepoint-results";
 
-type Tar = tar::Builder<GzEncoder<File>>;
+type Tar = tar::Builder<GzEncoder<Vec<u8>>>;
 
 pub struct Archive<'a> {
     path: PathBuf,
@@ -33,13 +33,11 @@ impl<'a> Archive<'a> {
 
     /// Replaces the archive, in one go, with `summary` and all that the steps have written.
     pub fn save(&self, summary: &Summary) -> io::Result<()> {
-        let partial = self.path.with_extension("partial");
-        let mut tar = Tar::new(GzEncoder::new(File::create(&partial)?, Compression::default()));
+        let mut tar = Tar::new(GzEncoder::new(Vec::new(), Compression::default()));
         self.add_text(&mut tar, "summary.txt", &format!("{}\n", anstream::adapter::strip_str(&summary.text())))?;
         self.add_text(&mut tar, "summary.json", &format!("{:#}\n", summary.json()))?;
         self.add_folder(&mut tar, "")?;
-        tar.into_inner()?.finish()?.sync_all()?;
-        fs::rename(partial, &self.path)
+        files::replace(&self.path, &tar.into_inner()?.finish()?)
     }
 
     /// Adds the files under `prefix` in the work folder, but for empty ones.

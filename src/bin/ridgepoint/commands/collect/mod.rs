@@ -26,8 +26,7 @@ use crate::adapter_args::AdapterArgs;
 use crate::failure::{Failure, Outcome};
 use crate::output::Output;
 use crate::progress::Progress;
-use crate::report_args::writable;
-use crate::stop;
+use crate::{files, stop};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +39,7 @@ pub struct Args {
     time: Duration,
 
     /// The archive to write [default: ridgepoint-results.tar.gz, with a number if that exists]
-    #[arg(long, value_name = "FILE", value_parser = writable)]
+    #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 
     /// Run only these steps
@@ -62,6 +61,7 @@ pub struct Args {
 pub fn run(args: &Args, output: Output) -> Outcome {
     let start = Instant::now();
     args.cases.iter().try_for_each(|name| catalogue::parse(name).map(drop))?;
+    files::check(&[("--save", args.save.as_deref())], [args.python.as_path()])?;
     stop::on_ctrl_c();
     let work = tempfile::tempdir().map_err(failed_to("make a temporary folder"))?;
     let archive = Archive::new(args.save.clone(), work.path());

@@ -42,6 +42,13 @@ pub struct GpuArgs {
     specs: SpecArgs,
 }
 
+impl GpuArgs {
+    /// Those that its options name.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.report.iter().chain(&self.specs.specs)
+    }
+}
+
 /// A GPU's figures as one source gives them.
 #[derive(Default)]
 pub struct Figures {

@@ -13,7 +13,8 @@ use ridgepoint::predict::{Cluster, Encoding, Model, Predictor};
 use self::gpu::GpuArgs;
 use self::report::Report;
 use crate::failure::{Failure, Outcome};
-use crate::output::{self, Output};
+use crate::files;
+use crate::output::Output;
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("the_model").required(true).args(["file", "model", "params"]))]
@@ -71,6 +72,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, output: Output) -> Outcome {
+    let model_files = args.file.iter().chain(&args.model).flat_map(|path| Model::files_behind(path));
+    let inputs: Vec<_> = model_files.chain(args.cluster.iter().chain(args.gpu.files()).cloned()).collect();
+    files::check(&[("--html", args.html.as_deref())], inputs.iter().map(PathBuf::as_path))?;
     let model = model(args)?;
     let cluster = args.cluster.as_ref().map(Cluster::from_file).transpose()?;
     let gpu = gpu::resolve(&args.gpu, args.weights.as_ref())?;
@@ -91,7 +95,7 @@ pub fn run(args: &Args, output: Output) -> Outcome {
 
     let report = Report { model: &model, gpu: &gpu, prediction: predictor.run()? };
     if let Some(path) = &args.html {
-        output::write_file(path, &page::html(&report, &predictor)?)?;
+        files::write(path, &page::html(&report, &predictor)?)?;
     }
     output.print(&report.json(), || report.text())
 }
