@@ -27,14 +27,16 @@ var<private> sums: array<array<vec4f, SUM_QUADS>, 4>;
 fn stage_queries_and_keys(work: Work, first_key: u32, first_quad: u32, lane: u32) {
     let line = lane / HEAD_SLICE;
     let quad = lane % HEAD_SLICE;
+    // Constants are added last, so that all the stores share one register for their address.
+    let own = line * HEAD_PITCH + quad;
     @unroll for (var first = 0u; first < ROWS; first += WORKGROUP / HEAD_SLICE) {
-        tile[(line + first) * HEAD_PITCH + quad] = q_columns(q_start(find_row(work, line + first)), first_quad + quad);
+        tile[own + first * HEAD_PITCH] = q_columns(q_start(find_row(work, line + first)), first_quad + quad);
     }
     // The first keys of all quads come first, then the second ones, so that neighbours read neighbouring lines.
     @unroll for (var first = 0u; first < KEYS; first += WORKGROUP / HEAD_SLICE) {
         let place = line + first;
         let key = first_key + place % (KEYS / 4u) * 4u + place / (KEYS / 4u);
-        tile[KEYS_AT + place * HEAD_PITCH + quad] = k_columns(k_start(work, key), first_quad + quad);
+        tile[own + (KEYS_AT + first * HEAD_PITCH)] = k_columns(k_start(work, key), first_quad + quad);
     }
 }
 
@@ -42,7 +44,8 @@ fn stage_values(work: Work, first_key: u32, lane: u32) {
     @unroll for (var first = 0u; first < VALUE_SLICE * VALUE_QUADS; first += WORKGROUP) {
         let place = lane + first;
         if place < VALUE_SLICE * VALUE_QUADS {
-            tile[VALUES_AT + place] = v_columns(v_start(work, first_key + place / VALUE_QUADS), place % VALUE_QUADS);
+            let start = v_start(work, first_key + place / VALUE_QUADS);
+            tile[lane + (VALUES_AT + first)] = v_columns(start, place % VALUE_QUADS);
         }
     }
 }
@@ -132,7 +135,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
             @unroll for (var s = 0u; s < SCORE_QUADS; s++) {
                 let weights = exp(scores[r][s] - top[r]);
                 total[r] += sum_of(weights);
-                tile[(down + r * DOWN) * WEIGHT_PITCH + across + s * ACROSS] = weights;
+                tile[down * WEIGHT_PITCH + across + (r * DOWN * WEIGHT_PITCH + s * ACROSS)] = weights;
             }
             @unroll for (var c = 0u; c < SUM_QUADS; c++) {
                 sums[r][c] *= kept[r];

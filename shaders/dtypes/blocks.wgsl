@@ -10,6 +10,11 @@ struct Slice {
     offset: f32,
 }
 
+// The upper half of each of `low`, followed by the lower half of the next word.
+fn middle_words(low: vec4u, high: vec4u) -> vec4u {
+    return (low >> vec4(16u)) | (high << vec4(16u));
+}
+
 // The four bits from bit `shift` of each byte.
 fn nibbles(words: vec4u, shift: u32) -> vec4u {
     return (words >> vec4(shift)) & vec4(0x0f0f0f0fu);

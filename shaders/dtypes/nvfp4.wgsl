@@ -16,7 +16,7 @@ fn T_header(index: u32) -> T_Header {
     let scales = (vec2(T_load(block_word) >> (chunk * 16u)) >> vec2(0u, 8u)) & vec2(0xffu);
     // In an f16's fields a scale is 256 times too small. GGUF reads the code for NaN as zero.
     let fields = select(scales & vec2(0x7fu), vec2u(), scales == vec2(0x7fu)) << vec2(7u, 23u);
-    return T_Header(block_word + 1u + 4u * chunk, 128.0 * exact_halves(fields.x | fields.y));
+    return T_Header(block_word + 1u + 4u * chunk, 128.0 * unpack_scales(fields.x | fields.y));
 }
 
 fn T_slice_of(header: T_Header, which: u32) -> Slice {

@@ -21,8 +21,8 @@ fn T_header(index: u32) -> T_Header {
 }
 
 fn T_slice_of(header: T_Header, which: u32) -> Slice {
-    let low = nibbles(T_words(header.addresses.x + 16u * which), header.shifts.x);
-    let high = (T_words(header.addresses.y + 16u * which) >> vec4(header.shifts.y)) & vec4(0x03030303u);
+    let low = nibbles(T_even_words(header.addresses.x + 16u * which), header.shifts.x);
+    let high = (T_even_words(header.addresses.y + 16u * which) >> vec4(header.shifts.y)) & vec4(0x03030303u);
     let scale = header.scales[which];
     return Slice(low | (high << vec4(4u)), scale, -32.0 * scale);
 }

@@ -13,5 +13,5 @@ fn T_header(index: u32) -> T_Header {
 }
 
 fn T_slice_of(header: T_Header, which: u32) -> Slice {
-    return Slice(T_words(header.block + (2u + 16u * which)), header.scale, 0.0);
+    return Slice(T_even_words(header.block + (2u + 16u * which)), header.scale, 0.0);
 }

@@ -47,7 +47,7 @@ fn T_stage_run(tile: Tile, line: u32, step: u32, k: u32) {
         let values = T_along(T_line(tile, T_first_line(tile) + line), first, min(params.depth - first, 4u));
         quads[0] = select(vec4f(), values, depth + vec4(0u, 1u, 2u, 3u) < vec4(params.depth));
     } else {
-        let values = T_across(tile, T_first_line(tile) + line, min(depth, params.depth - 1u));
+        let values = T_across(T_four_lines(tile, T_first_line(tile) + line), min(depth, params.depth - 1u));
         quads[0] = select(vec4f(), values, depth < params.depth);
     }
     @unroll for (var i = 0u; i < T_RUN; i++) {

@@ -36,6 +36,12 @@ struct Tile {
     column: u32,
 }
 
+// Where the first of four neighbouring lines starts, and how many of them exist.
+struct FourLines {
+    start: u32,
+    count: u32,
+}
+
 fn find_tile(number: u32) -> Tile {
     let at = locate(number, params.tiles);
     let matrix = Position(vec4(0u, 0u, at.inner.zw), at.outer);

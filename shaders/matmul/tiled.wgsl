@@ -8,9 +8,9 @@ const DEPTH = select(16u, 32u, B_IN_CHUNKS);
 const ACROSS = TILE_COLUMNS / COLUMNS;
 const DOWN = TILE_ROWS / ROWS;
 
-// A patch that an invocation stages: its first line and depth within the tile.
+// A patch that an invocation stages: its quad of lines and its first depth within the tile.
 struct Place {
-    line: u32,
+    quad: u32,
     step: u32,
     exists: bool,
 }
@@ -30,8 +30,8 @@ fn T_place(lane: u32, round: u32) -> Place {
     // The operands start at different invocations, which share the work when there are fewer patches than them.
     let number = (lane + select(WORKGROUP / 2u, 0u, T_IS_LEFT)) % WORKGROUP + round * WORKGROUP;
     let along_depth = vec2(number / (DEPTH / 4u), number % (DEPTH / 4u));
-    let place = 4u * select(vec2(number % T_QUADS, number / T_QUADS), along_depth, T_ALONG_DEPTH);
-    return Place(place.x, place.y, number < T_PATCHES);
+    let place = select(vec2(number % T_QUADS, number / T_QUADS), along_depth, T_ALONG_DEPTH);
+    return Place(place.x, 4u * place.y, number < T_PATCHES);
 }
 
 fn T_fetch(tile: Tile, lane: u32, k: u32) -> T_Fetched {
@@ -39,7 +39,7 @@ fn T_fetch(tile: Tile, lane: u32, k: u32) -> T_Fetched {
     @unroll for (var round = 0u; round < T_ROUNDS; round++) {
         let place = T_place(lane, round);
         if place.exists {
-            fetched[round] = T_patch(tile, T_first_line(tile) + place.line, k + place.step, false);
+            fetched[round] = T_patch(tile, T_first_line(tile) + 4u * place.quad, k + place.step, false);
         }
     }
     return fetched;
@@ -54,7 +54,7 @@ fn T_stage(fetched: T_Fetched, tile: Tile, lane: u32, k: u32) {
                 values = clip(values, k + place.step);
             }
             @unroll for (var i = 0u; i < 4u; i++) {
-                T_tile[(place.step + i) * T_QUADS + place.line / 4u] = values[i];
+                T_tile[(place.step + i) * T_QUADS + place.quad] = values[i];
             }
         }
     }

@@ -35,6 +35,9 @@ const DX12: Capabilities = Capabilities { binding_alignment: 256, ..NATIVE };
 const FXC: Capabilities =
     Capabilities { f16: false, workarounds: Workarounds { small_attention_tiles: true, ..Workarounds::NONE }, ..DX12 };
 
+const BROWSER: Capabilities =
+    Capabilities { workarounds: Workarounds { exact_subnormals: true, ..Workarounds::NONE }, ..Capabilities::WEBGPU };
+
 /// Between them they have every family, every range of subgroup widths and the least of every limit.
 pub const PRESETS: [Preset; 14] = [
     Preset {
@@ -94,11 +97,8 @@ pub const PRESETS: [Preset; 14] = [
         capabilities: Capabilities { family: Family::Nvidia, discrete: true, ..FXC },
     },
     Preset { name: "Intel, DX12 with FXC", capabilities: Capabilities { family: Family::Intel, ..FXC } },
-    Preset { name: "a browser", capabilities: Capabilities::WEBGPU },
-    Preset {
-        name: "a browser with f16",
-        capabilities: Capabilities { family: Family::Apple, f16: true, ..Capabilities::WEBGPU },
-    },
+    Preset { name: "a browser", capabilities: BROWSER },
+    Preset { name: "a browser with f16", capabilities: Capabilities { family: Family::Apple, f16: true, ..BROWSER } },
     Preset {
         name: "lavapipe",
         capabilities: Capabilities {

@@ -138,7 +138,7 @@ impl<'a> Call<'a> {
             plan(&mut planner)?;
             let plan = planner.finish();
             #[cfg(not(target_arch = "wasm32"))]
-            if plan.uses_matrix_units && !gpu.trusts_matrix_units(super::self_test::matrix_units)? {
+            if !super::self_test::clears(gpu, &plan.suspects)? {
                 continue;
             }
             if !gpu.tune_first_new(&plan.choices) {

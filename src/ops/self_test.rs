@@ -1,12 +1,34 @@
-//! One tiny product with a known answer, which a device must get right before its matrix units are used.
+//! Tiny products with known answers, which a device must get right before a plan relies on what they test.
 
+use crate::runtime::Suspect;
 use crate::{DType, Error, Gpu, Matmul, Result, Tensor, f16};
 
 /// One tile of the kernel. Its subgroups each stage a part of the operands for the others, twice over, so barriers that do
 /// not order workgroup memory show too.
 const SIDE: usize = 64;
 
-pub(super) fn matrix_units(gpu: &Gpu) -> Result<()> {
+/// Whether a plan may rely on all of `suspects`.
+pub(super) fn clears(gpu: &Gpu, suspects: &[Suspect]) -> Result<bool> {
+    suspects.iter().try_fold(true, |so_far, &suspect| {
+        let test = match suspect {
+            Suspect::MatrixUnits => matrix_units,
+            Suspect::Subnormals => subnormals,
+        };
+        Ok(so_far && gpu.trusts(suspect, test)?)
+    })
+}
+
+/// Arithmetic on an f16 tensor leaves its decoding to the driver.
+fn subnormals(gpu: &Gpu) -> Result<()> {
+    let small = [1, 0x3ff, 0x8001, 0x200].map(f16::from_bits);
+    let got = Tensor::from_slice(gpu, &[4], &small)?.mul_scalar(1024.0)?.to_vec::<f16>()?;
+    if got == small.map(|value| value * f16::from_f32(1024.0)) {
+        return Ok(());
+    }
+    Err(Error::WrongResult { what: format!("1024 times {small:?}"), detail: format!("it is {got:?}") })
+}
+
+fn matrix_units(gpu: &Gpu) -> Result<()> {
     let gpu = gpu.with_overrides(|overrides| overrides.variant = Some("matmul-units-64"));
     // Small integers keep every sum exact.
     let mut random = fastrand::Rng::with_seed(1);

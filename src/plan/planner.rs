@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Operand, Step};
 use crate::DType;
-use crate::runtime::{Capabilities, Choice, Class, Dispatch};
+use crate::runtime::{Capabilities, Choice, Class, Dispatch, Suspect};
 use crate::tensor::Layout;
 
 /// One way to run an operation. Tuning caches store its name, which no other variant in the crate has.
@@ -26,7 +26,8 @@ pub struct Plan {
     pub dispatches: Vec<Dispatch<usize>>,
     pub scratch_bytes: Vec<u64>,
     pub choices: Vec<Choice>,
-    pub uses_matrix_units: bool,
+    /// What must pass a self-test before the plan runs.
+    pub suspects: Vec<Suspect>,
 }
 
 /// Which of a class's candidates to take instead of the default, if any.
@@ -103,9 +104,18 @@ impl<'a> Planner<'a> {
         fit(&chosen.settings).expect("it was usable a moment ago")
     }
 
-    /// Says that the plan has chosen a kernel for matrix units, which must pass their self-test before it runs.
-    pub fn note_matrix_units(&mut self, are_used: bool) {
-        self.plan.uses_matrix_units |= are_used;
+    /// Says that the plan relies on `suspect`.
+    pub fn rely_on(&mut self, suspect: Suspect) {
+        self.plan.suspects.push(suspect);
+    }
+
+    /// Whether a hot loop may leave the subnormal f16 values within `dtypes` to the driver, which saves it work. Those of
+    /// a block's scale or of E4M3 are far too large a part of their tensor to lose.
+    pub fn trusts_subnormals(&mut self, dtypes: &[DType]) -> bool {
+        let has_some = dtypes.iter().any(|&dtype| dtype.is_block() || dtype == DType::F8E4M3);
+        let trusts = has_some && !self.capabilities.workarounds.exact_subnormals;
+        self.plan.suspects.extend(trusts.then_some(Suspect::Subnormals));
+        trusts
     }
 
     /// A row-major operand with undefined contents, which lasts until the enclosing [`scoped`](Self::scoped) ends.

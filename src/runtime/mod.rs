@@ -17,7 +17,7 @@ pub use device::adapter::{AdapterInfo, AdapterKind, Backend, adapters_async, ada
 pub use device::capabilities::Capabilities;
 pub use device::family::Family;
 pub use device::heuristics::Heuristics;
-pub use device::workarounds::{Workaround, Workarounds};
+pub use device::workarounds::{Suspect, Workaround, Workarounds};
 pub use gpu::Gpu;
 pub use gpu::borrow::check_adapter;
 pub use gpu::builder::GpuBuilder;

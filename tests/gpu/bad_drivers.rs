@@ -1,6 +1,7 @@
 //! A driver that miscompiles or refuses a kernel costs speed, and never a wrong number. Edited shaders stand in for one.
 
-use ridgepoint::internal::cases::catalogue;
+use ridgepoint::internal::cases::catalogue::matmul::Product;
+use ridgepoint::internal::cases::{Input, catalogue};
 use ridgepoint::internal::runtime::{Family, Kernel};
 use ridgepoint::{Attention, DType, Error, Gpu, Result, Tensor};
 
@@ -84,5 +85,22 @@ fn a_call_with_no_variant_that_compiles_is_an_error() -> Result<()> {
     assert!(
         matches!(product(&gpu.build()?, DType::F32), Err(Error::Shader { kernel, .. }) if kernel.starts_with("matmul"))
     );
+    Ok(())
+}
+
+#[test]
+fn a_driver_that_flushes_subnormals_still_multiplies_by_small_scales() -> Result<()> {
+    const FLUSHING: &str = "fn flushed(bits: u32) -> vec2f {
+        let halves = unpack2x16float(bits);
+        return select(halves, vec2f(), abs(halves) < vec2(0x1p-14f));
+    }";
+    let gpu =
+        untuned().tamper_with_kernels(|_, source| source.replace("unpack2x16float(", "flushed(") + FLUSHING).build()?;
+    let one_hot = Input::from_fn(&[1, 256], DType::F32, |k| if k == 77 { 1e6 } else { 0.0 });
+    for dtype in [DType::Q4_0, DType::Q4K, DType::Q6K, DType::Nvfp4, DType::F8E4M3] {
+        let product = Product::new(one_hot.clone(), Input::small_blocks(&[8, 256], dtype));
+        Product { b_transposed: true, ..product }.case().verify(&gpu)?;
+    }
+    assert!(gpu.capabilities().workarounds.exact_subnormals);
     Ok(())
 }

@@ -15,21 +15,26 @@ fn T_bytes(address: u32) -> u32 {
 
 // The f16 at an even address.
 fn T_half(address: u32) -> f32 {
-    return exact_halves(T_bytes(address)).x;
+    return unpack_scales(T_bytes(address)).x;
 }
 
-// Sixteen bytes from a multiple of four.
-fn T_aligned_words(address: u32) -> vec4u {
-    let first = address / 4u;
+// Four words, from word `first`.
+fn T_four_words(first: u32) -> vec4u {
     return vec4(T_load(first), T_load(first + 1u), T_load(first + 2u), T_load(first + 3u));
 }
 
 // Sixteen bytes from any address. The second shift is in two steps, since shifting by 32 does nothing.
 fn T_words(address: u32) -> vec4u {
-    let low = T_aligned_words(address);
+    let low = T_four_words(address / 4u);
     let high = vec4(low.yzw, T_load((address + 15u) / 4u));
     let shift = vec4(address % 4u * 8u);
     return (low >> shift) | ((high << (31u - shift)) << vec4(1u));
+}
+
+// The same from an even address, which takes fewer instructions.
+fn T_even_words(address: u32) -> vec4u {
+    let low = T_four_words(address / 4u);
+    return select(low, middle_words(low, vec4(low.yzw, T_load((address + 15u) / 4u))), address % 4u != 0u);
 }
 
 fn T_slice(index: u32) -> Slice {

@@ -35,10 +35,15 @@ fn T_along(start: u32, k: u32, count: u32) -> vec4f {
     return T_quad(start + k * T_depth_step(), T_depth_step(), count);
 }
 
-// The values of four lines at depth `k`. `line` is a multiple of four.
-fn T_across(tile: Tile, line: u32, k: u32) -> vec4f {
+// The four lines from `line`, a multiple of four. A core can find them once, as it can a `T_line`.
+fn T_four_lines(tile: Tile, line: u32) -> FourLines {
     let first = min(line, (T_lines() - 1u) & ~3u);
-    return T_quad(tile.T + first * T_line_step() + k * T_depth_step(), T_line_step(), min(T_lines() - first, 4u));
+    return FourLines(tile.T + first * T_line_step(), min(T_lines() - first, 4u));
+}
+
+// Their values at depth `k`.
+fn T_across(lines: FourLines, k: u32) -> vec4f {
+    return T_quad(lines.start + k * T_depth_step(), T_line_step(), lines.count);
 }
 
 // A patch: vector `i` holds four lines at depth `k + i`. Depths beyond the end repeat earlier ones, and `clip` turns
@@ -56,11 +61,9 @@ fn T_patch(tile: Tile, line: u32, k: u32, is_whole: bool) -> mat4x4f {
     #else
     let wanted = k + vec4(0u, 1u, 2u, 3u);
     let depths = select(min(wanted, vec4(params.depth - 1u)), wanted, is_whole);
+    let lines = T_four_lines(tile, line);
     return mat4x4(
-        T_across(tile, line, depths.x),
-        T_across(tile, line, depths.y),
-        T_across(tile, line, depths.z),
-        T_across(tile, line, depths.w),
+        T_across(lines, depths.x), T_across(lines, depths.y), T_across(lines, depths.z), T_across(lines, depths.w),
     );
     #endif
 }

@@ -3,7 +3,7 @@
 use super::fitted::{DECODING_ROWS, FEW_ROWS, Fitted, Sizes};
 use super::kernels::{self, cpu};
 use crate::plan::Planner;
-use crate::runtime::{Class, Work};
+use crate::runtime::{Class, Suspect, Work};
 
 /// The keys of the case by which steps of decoding are tuned.
 const DECODING_KEYS: usize = 4096;
@@ -21,7 +21,9 @@ pub fn choose(planner: &mut Planner<'_>, sizes: &Sizes) -> Fitted {
     let variants = kernels::ALL.iter().chain(own_kernels).copied().flatten();
     let has_room = |kernel: &Fitted| device.has_room_for(kernel.workgroup, kernel.workgroup_bytes);
     let kernel = planner.choose_fitted(class(sizes), variants, |fit| fit(sizes, device).filter(has_room), defaults);
-    planner.note_matrix_units(kernel.uses_matrix_units);
+    if kernel.uses_matrix_units {
+        planner.rely_on(Suspect::MatrixUnits);
+    }
     kernel
 }
 

@@ -200,8 +200,10 @@ impl Steps {
         let cost = scoring.cost(piece);
         // Whether a mask has quads changes with the number of keys.
         let mask_has_quads = !self.decoding && piece.mask.as_ref().is_some_and(|mask| mask.has_quads_along(KEY));
+        let trusts_subnormals = planner.trusts_subnormals(&[piece.k.dtype, piece.v.dtype]);
 
         let step = (planner.step(kernel.shader))
+            .constant("TRUSTS_SUBNORMALS", trusts_subnormals)
             .constant("WORKGROUP", kernel.workgroup)
             .constant("ROWS", kernel.rows)
             .constant("KEYS", kernel.keys)

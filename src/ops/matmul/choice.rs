@@ -5,7 +5,7 @@ use super::kernels::{self, cpu};
 use super::product::{FEW_ROWS, Product};
 use crate::DType;
 use crate::plan::Planner;
-use crate::runtime::{Capabilities, Class, Work};
+use crate::runtime::{Capabilities, Class, Suspect, Work};
 
 pub fn choose(planner: &mut Planner<'_>, product: &Product) -> Fitted {
     let device = planner.capabilities;
@@ -21,7 +21,9 @@ pub fn choose(planner: &mut Planner<'_>, product: &Product) -> Fitted {
     defaults.push("matmul-tiled-32");
     let variants = kernels::ALL.iter().chain(own_kernels).copied().flatten();
     let kernel = planner.choose_fitted(class(product), variants, |&fit| within_limits(fit, product, device), &defaults);
-    planner.note_matrix_units(kernel.uses_matrix_units);
+    if kernel.uses_matrix_units {
+        planner.rely_on(Suspect::MatrixUnits);
+    }
     kernel
 }
 

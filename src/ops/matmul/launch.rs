@@ -17,7 +17,9 @@ pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) ->
     let aligned = has_quads || (takes_short_quads && product.starts_on_quads(a_along_depth, b_along_depth));
 
     let norm = product.norm.as_ref().map(|norm| &norm.weight);
+    let trusts_subnormals = planner.trusts_subnormals(&[product.a.dtype, product.b.dtype]);
     let step = (start(planner, kernel))
+        .constant("TRUSTS_SUBNORMALS", trusts_subnormals)
         .constant("A_ALONG_DEPTH", a_along_depth)
         .constant("B_ALONG_DEPTH", b_along_depth)
         .constant("B_IN_CHUNKS", product.b_in_chunks())

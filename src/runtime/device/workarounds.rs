@@ -13,6 +13,25 @@ pub struct Workaround {
     pub source: &'static str,
 }
 
+/// Something that some drivers get wrong, and that a self-test tries before a plan relies on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Suspect {
+    /// Cooperative matrices.
+    MatrixUnits,
+    /// That `unpack2x16float` keeps subnormals.
+    Subnormals,
+}
+
+impl Suspect {
+    /// What is done if its test fails.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::MatrixUnits => "turning matrix units off",
+            Self::Subnormals => "decoding subnormals by a slower route",
+        }
+    }
+}
+
 /// Declares each workaround once: its flag, its description, and its source.
 macro_rules! workarounds {
     ($($name:ident: $why:literal, $source:literal;)*) => {
@@ -48,6 +67,9 @@ workarounds! {
     small_attention_tiles:
         "FXC's compile time grows with a kernel's workgroup memory. Attention takes its smaller tiles.",
         "timed with `cargo xtask shaders --only=fxc`";
+    exact_subnormals:
+        "The driver may flush f16 subnormals as it decodes them. Products decode scales and E4M3 without its help.",
+        "WGSL's \"Floating point evaluation\", and ggml commit 22b713aa";
     no_subgroups:
         "Browsers want an `enable subgroups` directive, which naga rejects. Subgroups are not used.",
         "naga 31's WGSL front end";
@@ -75,6 +97,8 @@ impl Workarounds {
             // DXC brings these features, and FXC has neither.
             small_attention_tiles: info.backend == Backend::Dx12
                 && !features.intersects(Features::SUBGROUP | Features::SHADER_F16),
+            // Elsewhere a self-test decides it.
+            exact_subnormals: is_browser,
             no_subgroups: is_browser,
             destroy_explicitly: is_browser,
             fixed_params_offsets: info.device_type == wgpu::DeviceType::Cpu,

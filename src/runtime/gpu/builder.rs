@@ -1,10 +1,11 @@
 //! Opening a device with chosen options.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
 use wgpu::Features;
 
+use super::self_test::SelfTests;
 use super::{Context, Gpu, Search};
 use crate::runtime::device::adapter;
 use crate::runtime::device::waiting::Watch;
@@ -40,7 +41,7 @@ pub(super) fn useful_features() -> Features {
 /// | `RIDGEPOINT_ADAPTER=intel` | [`adapter`](Self::adapter), unless that is called |
 /// | `RIDGEPOINT_CACHE=folder` | [`tuning_folder`](Self::tuning_folder), unless that is called |
 /// | `RIDGEPOINT_DISABLE=subgroups,f16,matrix-units,timestamps` | Turning those features off |
-/// | `RIDGEPOINT_DISABLE=self-test` | Nothing: it skips the product with a known answer that comes before the first use of matrix units |
+/// | `RIDGEPOINT_DISABLE=self-test` | Nothing: it skips the tiny products with known answers that test a driver before its first real ones |
 /// | `RIDGEPOINT_SHADER_CHECKS=1` | [`shader_checks(true)`](Self::shader_checks) |
 ///
 /// ```
@@ -95,8 +96,8 @@ impl Gpu {
             timing: ReentrantMutex::new(()),
             winners: Winners::load(&adapter, options.tuning.clone()),
             search: options.search,
+            self_tests: SelfTests::new(adapter.capabilities(), options.skips_self_test),
             adapter,
-            self_tested: if options.skips_self_test { None.into() } else { OnceLock::new() },
             pool,
             pipelines: Pipelines::new(options.shader_checks, options.poison_workgroups, options.tamper),
             warned_of: Mutex::default(),

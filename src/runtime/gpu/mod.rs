@@ -8,7 +8,6 @@ pub(super) mod custom;
 mod enqueue;
 mod program;
 pub(super) mod recording;
-#[cfg(not(target_arch = "wasm32"))]
 mod self_test;
 pub(super) mod sequence;
 pub(super) mod statistics;
@@ -17,7 +16,7 @@ mod transfer;
 mod tuning;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
@@ -69,8 +68,7 @@ struct Context {
     /// For [`Tuning::OnFirstUse`](crate::Tuning).
     search: Option<Search>,
     adapter: AdapterInfo,
-    /// Set by the self-test, to `None` if it passed and else to the capabilities that are left.
-    self_tested: OnceLock<Option<Capabilities>>,
+    self_tests: self_test::SelfTests,
     pool: Arc<Pool>,
     pipelines: Pipelines,
     /// The kernels whose failure to compile has been logged.
@@ -116,8 +114,7 @@ impl Gpu {
 impl Gpu {
     /// The features and limits that plans on this handle keep to.
     pub fn capabilities(&self) -> &Capabilities {
-        let reduced = || self.context.self_tested.get()?.as_ref();
-        self.overrides.capabilities.as_ref().or_else(reduced).unwrap_or(self.context.adapter.capabilities())
+        self.overrides.capabilities.as_ref().unwrap_or_else(|| self.context.self_tests.capabilities())
     }
 
     pub(crate) fn overrides(&self) -> &Overrides {

@@ -61,7 +61,7 @@ impl Gpu {
         }
         let (kept, revision) = (&self.context().programs, self.context().winners.revision());
         key.write_usize(revision);
-        (self.overrides().is_strict, self.capabilities().matrix_tile.is_some()).hash(&mut key);
+        (self.overrides().is_strict, self.context().self_tests.failures()).hash(&mut key);
         if let Some(program) = kept.get(&key) {
             debug_assert!(
                 make().ok().is_none_or(|fresh| fresh == *program) || self.context().winners.revision() != revision,

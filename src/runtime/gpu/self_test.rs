@@ -1,28 +1,66 @@
-//! Trusting a device's matrix units only once they have given a known answer. A browser offers none.
+//! Relying on what drivers are known to get wrong only once this one has given a known answer. A browser cannot wait for
+//! that, so it gets no matrix units and always works around subnormals.
+
+use std::sync::OnceLock;
 
 use super::Gpu;
-use crate::runtime::Capabilities;
-use crate::{Error, Result};
+use crate::Result;
+use crate::runtime::{Capabilities, Suspect};
+
+/// Whether each suspect passed its test, and the capabilities that follow.
+pub(super) struct SelfTests {
+    passed: [OnceLock<bool>; 2],
+    /// For each set of failures, with a bit for each suspect.
+    capabilities: [Capabilities; 4],
+}
+
+impl SelfTests {
+    pub fn new(offered: &Capabilities, are_skipped: bool) -> Self {
+        let after = |failures: usize| {
+            let (has_failed, mut left) = (|suspect: Suspect| failures >> suspect as usize & 1 == 1, offered.clone());
+            left.matrix_tile.take_if(|_| has_failed(Suspect::MatrixUnits));
+            left.workarounds.exact_subnormals |= has_failed(Suspect::Subnormals);
+            left
+        };
+        let passed = [(); 2].map(|()| if are_skipped { true.into() } else { OnceLock::new() });
+        Self { passed, capabilities: std::array::from_fn(after) }
+    }
+
+    pub fn failures(&self) -> usize {
+        self.passed.iter().zip([1, 2]).filter(|(passed, _)| passed.get() == Some(&false)).map(|(_, bit)| bit).sum()
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.capabilities[self.failures()]
+    }
+}
 
 impl Gpu {
-    /// Whether a plan that uses matrix units may run. The first call decides that by `test`, and if that fails, later
-    /// plans go without them. Checks and the tuner need no test, since they verify every result.
-    pub(crate) fn trusts_matrix_units(&self, test: fn(&Self) -> Result<()>) -> Result<bool> {
-        let (tested, overrides) = (&self.context().self_tested, self.overrides());
-        if overrides.is_strict || overrides.changes_plans() {
+    /// Whether a plan that relies on `suspect` may run. The first call decides that by `test`, and if that fails, later
+    /// plans go without it.
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "no plan there relies on a suspect"))]
+    pub(crate) fn trusts(&self, suspect: Suspect, test: impl FnOnce(&Self) -> Result<()>) -> Result<bool> {
+        let (passed, overrides) = (&self.context().self_tests.passed[suspect as usize], self.overrides());
+        // Checks must show a miscompiled kernel. A driver may flush subnormals, so they test what users would then get.
+        let is_exempt = match suspect {
+            Suspect::MatrixUnits => overrides.is_strict || overrides.changes_plans(),
+            Suspect::Subnormals => overrides.is_diverted() || overrides.capabilities.is_some(),
+        };
+        if is_exempt {
             return Ok(true);
         }
-        if tested.get().is_none() {
+        if passed.get().is_none() {
             // A failure of the caller's own work is not the test's.
             self.flush_recorded()?;
         }
-        let reduced = tested.get_or_init(|| {
-            let error = self.outside_capture(|| test(self)).err()?;
-            if !matches!(error, Error::DeviceLost { .. }) {
-                log::warn!("turning matrix units off on {}, since their self-test failed: {error}", self.adapter());
+        let plain = Self { context: self.context.clone(), overrides: Default::default() };
+        let has_passed = *passed.get_or_init(|| {
+            let outcome = self.outside_capture(|| test(&plain));
+            if let (Err(error), Ok(())) = (&outcome, self.check_alive()) {
+                log::warn!("{} on {}, since a self-test failed: {error}", suspect.remedy(), self.adapter());
             }
-            Some(Capabilities { matrix_tile: None, ..self.adapter().capabilities().clone() })
+            outcome.is_ok()
         });
-        self.check_alive().map(|()| reduced.is_none())
+        self.check_alive().map(|()| has_passed)
     }
 }

@@ -69,9 +69,12 @@ impl Overrides {
 
     /// Whether a call on this handle may become other work than on a plain one.
     pub(crate) fn changes_plans(&self) -> bool {
-        let Self { capabilities, variant, pinned, skip_dispatches, trace, executor, .. } = self;
-        let is_diverted = *skip_dispatches || trace.is_some() || executor.is_some();
-        capabilities.is_some() || variant.is_some() || !pinned.is_empty() || is_diverted
+        self.capabilities.is_some() || self.variant.is_some() || !self.pinned.is_empty() || self.is_diverted()
+    }
+
+    /// Whether its work never reaches the device.
+    pub(crate) fn is_diverted(&self) -> bool {
+        self.skip_dispatches || self.trace.is_some() || self.executor.is_some()
     }
 
     pub(crate) fn is_dry(&self) -> bool {

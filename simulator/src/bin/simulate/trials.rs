@@ -50,7 +50,7 @@ pub fn list(gpu: &Gpu, args: &Args) -> Result<Vec<Trial>> {
     for case in cases {
         let mut plans = HashSet::new();
         for preset in PRESETS.iter().filter(is_wanted) {
-            for run in runs(&preset.handle(gpu), &case)? {
+            for run in runs(&handle(gpu, preset, args), &case)? {
                 let (variants, dispatches) = (run.trace.chosen(), run.trace.dispatches);
                 let is_named = |text: &String| variants.iter().chain([&&*case.name]).any(|name| contains(name, text));
                 if !texts.is_empty() && !texts.iter().any(is_named) {
@@ -78,6 +78,13 @@ pub fn list(gpu: &Gpu, args: &Args) -> Result<Vec<Trial>> {
         }
     }
     Ok(trials)
+}
+
+/// One that plans for `preset`, as it would after its self-tests.
+fn handle(gpu: &Gpu, preset: &Preset, args: &Args) -> Gpu {
+    let mut capabilities = preset.capabilities.clone();
+    capabilities.workarounds.exact_subnormals |= args.liberties.flush_subnormals;
+    gpu.with_overrides(|overrides| overrides.capabilities = Some(capabilities))
 }
 
 /// The widths that the driver of `preset` may give the kernels of `plan`. One stands for all where they cannot tell.
