@@ -14,7 +14,7 @@ fn unpack_scales(bits: u32) -> vec2f {
     return {{ "unpack2x16float" if TRUSTS_SUBNORMALS else "exact_halves" }}(bits);
 }
 
-// For a tensor's elements. A cast keeps them, and arithmetic saves the work, as it may flush those of f32 too.
+// For a tensor's elements. Arithmetic may flush those of f32 too, so it takes the trouble only on a suspect driver.
 fn unpack_halves(bits: u32) -> vec2f {
-    return {{ "exact_halves" if IS_CAST else "unpack2x16float" }}(bits);
+    return {{ "exact_halves" if IS_CAST or DRIVER_FLUSHES else "unpack2x16float" }}(bits);
 }

@@ -3,7 +3,7 @@
 use super::{Operand, Planner};
 use crate::runtime::{Binding, Constant, Dispatch, Kernel, Params};
 use crate::tensor::MAX_RANK;
-use crate::{Cost, Error, Result};
+use crate::{Cost, DType, Error, Result};
 
 /// More than any real call needs. It keeps an absurd one from filling the host's memory.
 const MAX_STEPS: usize = 1 << 18;
@@ -17,13 +17,23 @@ pub struct Step<'p, 'a> {
     inputs: Vec<Binding<usize>>,
     outputs: Vec<Binding<usize>>,
     bytes: f64,
+    reads_halves: bool,
     oversized: Option<Error>,
 }
 
 impl<'p, 'a> Step<'p, 'a> {
     pub(super) fn new(planner: &'p mut Planner<'a>, kernel: &'static str) -> Self {
         let (kernel, params) = (Kernel::new(kernel), Params::keeping_names(planner.notes_choices));
-        Self { planner, kernel, params, inputs: Vec::new(), outputs: Vec::new(), bytes: 0.0, oversized: None }
+        Self {
+            planner,
+            kernel,
+            params,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            bytes: 0.0,
+            reads_halves: false,
+            oversized: None,
+        }
     }
 
     /// Specialises the kernel. Each new value compiles a pipeline, so sizes belong in parameters.
@@ -42,6 +52,7 @@ impl<'p, 'a> Step<'p, 'a> {
         debug_assert!(self.outputs.is_empty(), "input {name} follows an output");
         let (mut step, binding) = self.bind(name, operand, false, aligned);
         step.inputs.push(binding);
+        step.reads_halves |= matches!(operand.dtype, DType::F16 | DType::F8E5M2);
         step
     }
 
@@ -89,8 +100,11 @@ impl<'p, 'a> Step<'p, 'a> {
 
     /// Adds the dispatch, of `groups` workgroups that do `flops` in all.
     pub fn launch(self, groups: usize, flops: f64) -> Result<()> {
-        let Self { planner, kernel, params, inputs, outputs, bytes, oversized } = self;
+        let Self { planner, mut kernel, params, inputs, outputs, bytes, reads_halves, oversized } = self;
         oversized.map_or(Ok(()), Err)?;
+        if reads_halves && planner.capabilities.workarounds.exact_subnormals {
+            kernel = kernel.with("DRIVER_FLUSHES", true);
+        }
         let within = |requested: usize, limit, permitted: usize| {
             let (requested, permitted) = (requested as u128, permitted as u64);
             let exceeded = || Error::LimitExceeded { what: planner.operation.to_owned(), requested, limit, permitted };

@@ -182,7 +182,9 @@ fn function_checks() -> Vec<Case> {
         Some(i) => (-1.57f64).powi(i as i32 - 192),
     });
     let functions = SIGNED_FUNCTIONS.iter().chain(&FLOAT_FUNCTIONS);
-    functions.map(|function| unary(function, sweep.clone()).testing_fast_math()).collect()
+    // WGSL lets `exp2(x)` be wrong by 3 + 2|x| units in the last place, and a healthy GPU must pass.
+    let tolerance = |name| if name == "exp" { Tolerance { relative: 4e-5, ..Tolerance::F32 } } else { Tolerance::F32 };
+    functions.map(|function| unary(function, sweep.clone()).within(tolerance(function.0)).testing_fast_math()).collect()
 }
 
 fn activation_checks() -> Vec<Case> {

@@ -68,7 +68,7 @@ workarounds! {
         "FXC's compile time grows with a kernel's workgroup memory. Attention takes its smaller tiles.",
         "timed with `cargo xtask shaders --only=fxc`";
     exact_subnormals:
-        "The driver may flush f16 subnormals as it decodes them. Products decode scales and E4M3 without its help.",
+        "The driver may flush f16 subnormals as it decodes them. Kernels decode them without its help.",
         "WGSL's \"Floating point evaluation\", and ggml commit 22b713aa";
     no_subgroups:
         "Browsers want an `enable subgroups` directive, which naga rejects. Subgroups are not used.",
