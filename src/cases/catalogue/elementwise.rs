@@ -157,7 +157,10 @@ fn arithmetic_checks() -> Vec<Case> {
 
     // Every special value meets every other.
     let (column, row) = (Input::from_fn(&[SPECIAL.len(), 1], F32, |i| SPECIAL[i]), Input::list(F32, &SPECIAL));
-    for operation in EXTREMES.iter().chain(&COMPARISONS).chain([&POW]) {
+    // WGSL's errors in `exp2` and `log2` grow with the power.
+    let pow = binary(&POW, column.clone(), row.clone()).within(Tolerance { relative: 1e-4, ..Tolerance::F32 });
+    cases.push(pow.testing_fast_math());
+    for operation in EXTREMES.iter().chain(&COMPARISONS) {
         cases.push(binary(operation, column.clone(), row.clone()).testing_fast_math());
     }
     cases.push(clamp(row, -2.0, f32::INFINITY).testing_fast_math());

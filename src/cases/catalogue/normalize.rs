@@ -53,6 +53,8 @@ pub fn softmax(x: Input, axis: usize) -> Case {
 pub fn log_softmax(x: Input, axis: usize) -> Case {
     let name = format!("normalize log_softmax {} {:?} along {axis}", x.dtype(), x.shape());
     Case::new(name, [x], move |x| x[0].log_softmax(axis), move |x| along(&x[0], axis, twin::log_softmax))
+        // WGSL lets a logarithm near 0 be wrong by 2^-21, on top of the error in its argument.
+        .within(Tolerance::absolute(2e-6))
 }
 
 pub fn rms_norm(x: Input, weight: Input) -> Case {
@@ -89,7 +91,9 @@ pub(super) fn checks() -> Vec<Case> {
     // The squares of these overflow. The longer rows take two passes.
     for (size, length) in [(1e25, 133), (3e38, 40_000)] {
         let x = large_and_small_rows(size, length);
-        let norms = [rms_norm(x.clone(), affine(length)), layer_norm(x, affine(length), None)];
+        // Large rows are measured from their largest element, which may be sqrt(length) deviations from the mean.
+        let rounding = Tolerance::absolute(5e-7 * (length as f64).sqrt());
+        let norms = [rms_norm(x.clone(), affine(length)), layer_norm(x, affine(length), None).within(rounding)];
         cases.extend(
             norms.map(|case| Case::named(case.clone(), format!("{} near {size:e}", case.name)).testing_fast_math()),
         );
