@@ -1,6 +1,6 @@
 //! Compiling a plan, and recording it.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hasher;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -61,7 +61,7 @@ impl Gpu {
         }
         let (kept, revision) = (&self.context().programs, self.context().winners.revision());
         key.write_usize(revision);
-        (self.overrides().is_strict, self.context().self_tests.failures()).hash(&mut key);
+        key.write_usize(self.context().self_tests.failures() << 1 | usize::from(self.overrides().is_strict));
         if let Some(program) = kept.get(&key) {
             debug_assert!(
                 make().ok().is_none_or(|fresh| fresh == *program) || self.context().winners.revision() != revision,

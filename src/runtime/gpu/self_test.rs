@@ -27,7 +27,8 @@ impl SelfTests {
     }
 
     pub fn failures(&self) -> usize {
-        self.passed.iter().zip([1, 2]).filter(|(passed, _)| passed.get() == Some(&false)).map(|(_, bit)| bit).sum()
+        let [first, second] = self.passed.each_ref().map(|passed| usize::from(passed.get() == Some(&false)));
+        first | second << 1
     }
 
     pub fn capabilities(&self) -> &Capabilities {

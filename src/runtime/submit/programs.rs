@@ -27,7 +27,7 @@ pub(crate) struct Program {
 
 /// Everything that a plan depends on. Whatever is hashed into it is kept whole, so two calls cannot collide.
 #[derive(Debug, Default)]
-pub struct ProgramKey(SmallVec<[u64; 32]>);
+pub struct ProgramKey(SmallVec<[u64; 64]>);
 
 impl Hasher for ProgramKey {
     fn write(&mut self, bytes: &[u8]) {
@@ -36,6 +36,10 @@ impl Hasher for ProgramKey {
     }
 
     fn write_usize(&mut self, value: usize) {
+        self.0.push(value as u64);
+    }
+
+    fn write_isize(&mut self, value: isize) {
         self.0.push(value as u64);
     }
 

@@ -64,7 +64,7 @@ pub enum Ternary {
 }
 
 /// All that there is to know of an operation, for operands of one type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Operation {
     /// What profiles call it.
     pub name: &'static str,
@@ -74,8 +74,15 @@ pub(super) struct Operation {
     pub code: Code,
 }
 
+/// Every elementwise call hashes one. With its operands' types, these two fields decide the others.
+impl std::hash::Hash for Operation {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.name, self.result).hash(state);
+    }
+}
+
 /// How an operation is written in WGSL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Code {
     /// An expression, in which `$0` to `$2` are the operands. Each appears once.
     Inline(&'static str),
