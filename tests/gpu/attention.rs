@@ -173,6 +173,7 @@ fn memory_is_linear_in_the_sequence_length() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_growing_cache_matches_one_causal_pass_and_creates_nothing() -> Result<()> {
     let (gpu, length) = (private_gpu(), 400);
     let random = |heads: usize, seed: f32| {

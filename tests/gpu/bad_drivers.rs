@@ -62,6 +62,7 @@ fn the_self_test_runs_once_when_it_is_needed_and_outside_a_capture() -> Result<(
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_kernel_that_does_not_compile_gives_way_to_the_next_variant() -> Result<()> {
     let only_small =
         |kernel: &Kernel, source| broken(kernel, source, |name| name.starts_with("matmul") && name != "matmul/small");
@@ -89,6 +90,7 @@ fn a_call_with_no_variant_that_compiles_is_an_error() -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_driver_that_flushes_subnormals_still_multiplies_by_small_scales() -> Result<()> {
     const FLUSHING: &str = "fn flushed(bits: u32) -> vec2f {
         let halves = unpack2x16float(bits);

@@ -46,6 +46,7 @@ fn assert_memory_stays_flat(gpu: &Gpu, count: usize, slack: u64, mut step: impl 
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_limit_counts_dropped_buffers_that_work_still_holds() {
     const LIMIT: u64 = 64 << 20;
     alone("the_limit_counts_dropped_buffers_that_work_still_holds", || {

@@ -82,6 +82,7 @@ fn a_folder_that_cannot_be_written_is_refused_before_any_work() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "slow"]
 fn a_file_past_its_parsers_limit_is_refused_within_a_gibibyte() {
     let folder = tempfile::tempdir().unwrap();
     let filled =

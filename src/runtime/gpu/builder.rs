@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Condvar, Mutex, ReentrantMutex};
+use parking_lot::{Condvar, Mutex, ReentrantMutex, RwLock};
 use wgpu::Features;
 
 use super::self_test::SelfTests;
@@ -93,6 +93,7 @@ impl Gpu {
             _poller: crate::runtime::device::waiting::Poller::start(device.clone(), Arc::clone(&watch))?,
             batch: Mutex::new(Batch::new(device.clone(), queue.clone(), Arc::clone(&watch), Arc::clone(&pool))?),
             claim_ended: Condvar::new(),
+            mapped_reads: RwLock::new(()),
             timing: ReentrantMutex::new(()),
             winners: Winners::load(&adapter, options.tuning.clone()),
             search: options.search,

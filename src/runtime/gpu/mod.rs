@@ -19,7 +19,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use parking_lot::{Condvar, Mutex, ReentrantMutex};
+use parking_lot::{Condvar, Mutex, ReentrantMutex, RwLock};
 
 use crate::Result;
 use crate::runtime::device::waiting::Watch;
@@ -62,6 +62,8 @@ struct Context {
     batch: Mutex<Batch>,
     /// Signals that one of the batch's claims is gone.
     claim_ended: Condvar,
+    /// Shared while a result is copied out of a mapped buffer.
+    mapped_reads: RwLock<()>,
     /// Held while work is recorded under a stopwatch.
     timing: ReentrantMutex<()>,
     winners: Winners,
@@ -144,6 +146,8 @@ impl Gpu {
 
     /// Destroys the device, as a driver reset would.
     pub fn destroy_device(&self) {
+        // wgpu panics if another thread is copying to or from a mapped buffer just then.
+        let _alone = (self.context.batch.lock(), self.context.mapped_reads.write());
         self.context.device.destroy();
     }
 

@@ -157,6 +157,7 @@ impl Gpu {
         range: &Range<u64>,
         receive: &mut impl FnMut(&[u8]),
     ) -> Result<()> {
+        let _reading = self.context().mapped_reads.read();
         let view = (readback.get_mapped_range(..size))
             .map_err(|error| self.context().watch.lose(format!("a result could not be read: {error}")))?;
         receive(&view[range.start.saturating_sub(offset) as usize..size.min(range.end - offset) as usize]);

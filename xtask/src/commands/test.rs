@@ -10,11 +10,15 @@ use crate::{Result, cargo, process};
 /// What one run of `cargo test` takes, and what it gives to the test programs.
 type Part = (&'static str, &'static str);
 
-const QUICK: &[Part] = &[("--package ridgepoint --tests", "")];
+/// The unit tests are not among these, since building them is compiling the whole crate a second time.
+const QUICK_TARGETS: &str = "--test cases --test gpu --test tool";
+
+const QUICK: &[Part] = &[(QUICK_TARGETS, "")];
 
 /// The slow tests are marked `#[ignore]`. So is one that only `cargo xtask drivers` can run.
 const REST: &[Part] = &[
-    ("--package ridgepoint --tests", "--ignored --skip an_allocation_that_the_driver_refuses"),
+    ("--lib --bins", ""),
+    (QUICK_TARGETS, "--ignored --skip an_allocation_that_the_driver_refuses"),
     ("--package ridgepoint --doc", ""),
     // Built beside the crate's tests, the simulator's share their wgpu.
     ("--package ridgepoint --package simulator --test simulator", ""),
@@ -24,7 +28,7 @@ const REST: &[Part] = &[
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run all that the quick tests leave out: the slow tests, the documentation's examples and the other packages
+    /// Run all that the quick tests leave out: the unit tests, the slow tests, the documentation's examples and the other packages
     #[arg(long)]
     all: bool,
 
@@ -39,7 +43,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     // With all the test programs in one build, no core idles while the library compiles.
-    let tool = cargo::executable("ridgepoint", &["--tests"])?;
+    let tool = cargo::executable("ridgepoint", &QUICK_TARGETS.split(' ').collect::<Vec<_>>())?;
     let (sh, driver) = (Shell::new()?, Driver::unless_a_gpu_works(&tool)?);
     // The developer's tuning cache must not choose the kernels.
     sh.set_var("RIDGEPOINT_CACHE", cargo::output_folder("tmp/no-tuning"));
