@@ -1,5 +1,7 @@
 //! `ridgepoint devices`, and what opening an adapter starts.
 
+use ridgepoint::wgpu::{Backends, Instance};
+
 use crate::run;
 
 #[test]
@@ -12,7 +14,9 @@ fn gl_is_started_only_if_there_is_nothing_else_or_it_is_asked_for() {
     };
     let has_only_gl = run::json(&["devices"])["adapters"][0]["backend"] == "GL";
     assert_eq!(starts_gl(&[], None), has_only_gl);
-    assert!(starts_gl(&["--adapter", "GL"], None) && starts_gl(&[], Some("vulkan,gl")) && starts_gl(&[], Some("noop")));
+    let when_needed =
+        [starts_gl(&["--adapter", "GL"], None), starts_gl(&[], Some("vulkan,gl")), starts_gl(&[], Some("noop"))];
+    assert_eq!(when_needed, [Instance::enabled_backend_features().contains(Backends::GL); 3]);
 }
 
 #[test]

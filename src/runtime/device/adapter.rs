@@ -211,7 +211,8 @@ async fn ranked(wanted: Option<&str>) -> Vec<(AdapterInfo, wgpu::Adapter)> {
     let is_gl_named = wanted.is_some_and(|name| name.split_whitespace().any(|word| word.eq_ignore_ascii_case("gl")));
     let is_gl_chosen = wgpu::Backends::from_env().is_some_and(|chosen| chosen.contains(wgpu::Backends::GL));
     // They come last, so that the others keep their numbers.
-    if found.is_empty() || is_gl_named || is_gl_chosen {
+    let has_gl = wgpu::Instance::enabled_backend_features().contains(wgpu::Backends::GL);
+    if has_gl && (found.is_empty() || is_gl_named || is_gl_chosen) {
         log::debug!("starting GL");
         found.extend(ranked_on(true).await);
     }

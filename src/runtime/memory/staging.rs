@@ -12,7 +12,7 @@ use super::pool::Pool;
 use crate::Result;
 use crate::runtime::device::waiting::{Signal, Watch};
 
-/// The most bytes that one call to [`Staging::write`] takes.
+/// The most bytes that one staged write takes.
 pub const UPLOAD_BYTES: usize = BUFFER_BYTES - PARAMS_BYTES;
 
 /// The room that uploads leave in each buffer for their batch's parameters, so that a lack of memory never keeps
