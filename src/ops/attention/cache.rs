@@ -202,11 +202,7 @@ impl KvCache {
         let view = first(storage, self.len());
         match &self.before_capture {
             // It may show positions that will never be written.
-            Some((capture, _))
-                if storage.gpu().is_precompiling() && storage.gpu().capture_fate().as_ref() == Some(capture) =>
-            {
-                view.as_written_in(capture)
-            }
+            Some((capture, _)) if storage.gpu().capture_fate().as_ref() == Some(capture) => view.as_written_in(capture),
             _ => view,
         }
     }

@@ -25,6 +25,8 @@ struct Written {
     memory: Memory,
     is_pooled: bool,
     fault: OnceLock<Error>,
+    /// The contents that these stand for within a capture, and whose faults they share.
+    original: Option<Contents>,
     /// The capture that it was made in, if any.
     made_in: OnceLock<Fate>,
     /// Whether work of that capture writes it.
@@ -32,9 +34,9 @@ struct Written {
 }
 
 impl Contents {
-    fn new(memory: Memory, is_pooled: bool) -> Self {
+    fn new(memory: Memory, is_pooled: bool, original: Option<Self>) -> Self {
         let (fault, made_in) = (OnceLock::new(), OnceLock::new());
-        Self(Arc::new(Written { memory, is_pooled, fault, made_in, awaits_capture: false.into() }))
+        Self(Arc::new(Written { memory, is_pooled, fault, original, made_in, awaits_capture: false.into() }))
     }
 
     pub fn memory(&self) -> &Memory {
@@ -56,7 +58,7 @@ impl Contents {
     /// Fails if work that should have written here did not run.
     pub fn check(&self) -> Result<()> {
         self.check_computed()?;
-        self.0.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+        self.fault().get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
     /// Fails if that work was only captured, and can never run.
@@ -65,11 +67,15 @@ impl Contents {
             let got = "one that was made within `precompile` or a failed capture, and so was never computed";
             return Err(Error::invalid("using a tensor", got, "one that was made outside them"));
         }
-        Ok(())
+        self.0.original.as_ref().map_or(Ok(()), Self::check_computed)
     }
 
     pub fn spoil(&self, cause: &Error) {
-        self.0.fault.get_or_init(|| cause.clone());
+        self.fault().get_or_init(|| cause.clone());
+    }
+
+    fn fault(&self) -> &OnceLock<Error> {
+        &self.0.original.as_ref().unwrap_or(self).0.fault
     }
 
     pub fn note_made_in(&self, capture: &Fate) {
@@ -113,12 +119,16 @@ enum Home {
 
 impl Buffer {
     pub(crate) fn pooled(memory: Memory, bytes: u64, pool: Arc<Pool>) -> Self {
-        Self(Arc::new(Lease { contents: Contents::new(memory, true), bytes, home: Home::Pool(pool) }))
+        Self(Arc::new(Lease { contents: Contents::new(memory, true, None), bytes, home: Home::Pool(pool) }))
     }
 
     /// A buffer that the pool neither made nor will reuse.
     pub(crate) fn unpooled(memory: Memory) -> Self {
-        Self(Arc::new(Lease { bytes: memory.size(), contents: Contents::new(memory, false), home: Home::Nowhere }))
+        Self(Arc::new(Lease {
+            bytes: memory.size(),
+            contents: Contents::new(memory, false, None),
+            home: Home::Nowhere,
+        }))
     }
 
     /// The first `bytes` of this buffer, which joins `spares` when they are dropped.
@@ -129,15 +139,16 @@ impl Buffer {
 
     /// The lease that keeps the memory from the pool.
     pub(crate) fn head_lease(&self) -> &Self {
-        if let Home::Capture(head, _) = &self.0.home { head } else { self }
+        if let Home::Capture(head, _) = &self.0.home { head.head_lease() } else { self }
     }
 
     /// The same memory as the work of `capture` would leave it, which is an error to use once that is discarded.
     pub(crate) fn as_written_in(&self, capture: &Fate) -> Self {
-        let contents = Contents::new(self.contents().memory().clone(), false);
+        let original = self.contents();
+        let contents = Contents::new(original.memory().clone(), original.is_pooled(), Some(original.clone()));
         contents.note_made_in(capture);
         contents.note_written_in(capture);
-        Self(Arc::new(Lease { contents, bytes: self.bytes(), home: Home::Nowhere }))
+        Self(Arc::new(Lease { contents, bytes: self.bytes(), home: Home::Capture(self.clone(), Weak::new()) }))
     }
 
     /// The size asked for. The memory behind it reaches to the next multiple of 16, or of 4 if it is the caller's.

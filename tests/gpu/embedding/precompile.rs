@@ -52,12 +52,13 @@ fn a_cache_keeps_its_positions() -> Result<()> {
 fn what_was_never_computed_is_an_error_to_use_and_harms_nothing() -> Result<()> {
     const NEVER: &[&str] = &["`precompile`", "never computed"];
     for discard in DISCARDS {
-        let (x, mut kept) = (vector(gpu(), &[1.0]), Vec::new());
+        let (x, mut older, mut kept) = (vector(gpu(), &[1.0]), cache_of(&[]), Vec::new());
         discard(&mut || {
             let (overwritten, mut cache) = (vector(gpu(), &[2.0]), cache_of(&[6.0]));
             overwritten.copy_from(&x)?;
             cache.reserve(100)?;
-            kept = vec![x.add(&x)?, overwritten, cache.values().reshape(&[1])?];
+            append(&mut older, 6.0)?;
+            kept = vec![x.add(&x)?, overwritten, cache.values().reshape(&[1])?, older.values().reshape(&[1])?];
             Ok(())
         });
         for tensor in &kept {
@@ -69,11 +70,9 @@ fn what_was_never_computed_is_an_error_to_use_and_harms_nothing() -> Result<()> 
         assert_eq!(values(&x), [1.0]);
     }
 
-    let (mut cache, mut kept) = (cache_of(&[]), None);
-    gpu().precompile(|| append(&mut cache, 6.0).map(|()| kept = Some((cache.values(), vector(gpu(), &[3.0])))))?;
-    let (unwritten, uploaded) = kept.unwrap();
-    assert_refused(unwritten.to_vec::<f32>(), NEVER);
-    assert_eq!(values(&uploaded), [3.0]);
+    let mut uploaded = None;
+    gpu().precompile(|| Ok(uploaded.replace(vector(gpu(), &[3.0]))))?;
+    assert_eq!(values(&uploaded.unwrap()), [3.0]);
     Ok(())
 }
 
