@@ -58,7 +58,9 @@ fn barriers_and_matrix_operations_that_only_some_reach() {
     planted(Divergent, "if index == 5u { return; } workgroupBarrier();", ("5u", "64u"));
     planted(Divergent, "if index >= 32u { return; } workgroupBarrier();", ("32u", "64u"));
     let load = |place: &str| format!("let m = coopLoadT<{MATRIX}>(&input[{place}], 16u);");
-    planted(Divergent, &format!("if lane < 16u {{ {} }}", load("0")), ("lane < 16u", "index < 32u"));
+    // naga refuses a matrix operation under an uneven `if`, but does not look at a loop's condition.
+    let in_loop = format!("for (var i = lane; i < 16u; i += 32u) {{ {} }}", load("0"));
+    planted(Divergent, &in_loop, ("= lane", "= index / 32u * 16u"));
     planted(Divergent, &load("lane * 4u"), ("lane", "index / 32u"));
     planted(Misaligned, &load("2"), ("[2]", "[4]"));
 }
