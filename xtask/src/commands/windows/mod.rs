@@ -20,7 +20,7 @@ const MAIN_JOB_KERNELS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Give the main job small sizes, and check each variant only once
+    /// Give the main job small sizes, and check each variant once, with DXC alone
     #[arg(long)]
     quick: bool,
 
@@ -63,7 +63,10 @@ fn run_with<'a>(args: &Args, tool_with: impl Fn(Compiler) -> Tool<'a>) -> Result
             continue;
         }
         summary.record(&part("main job"), || tool.main_job(quick));
-        summary.record(&part("check"), || tool.check(["--quick"]));
+        // FXC takes longer over the checks than all the rest together.
+        if !args.quick || matches!(compiler, Compiler::Dxc) {
+            summary.record(&part("check"), || tool.check(["--quick"]));
+        }
         if !args.quick {
             summary.record(&part("fast math"), || tool.check(["fast math"]));
         }
