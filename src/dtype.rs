@@ -103,6 +103,11 @@ impl DType {
         matches!(self, Self::F32 | Self::F16 | Self::BF16 | Self::F8E4M3 | Self::F8E5M2)
     }
 
+    /// Whether rounding its values to f16 loses no range, and little or no precision.
+    pub(crate) const fn fits_f16(self) -> bool {
+        !matches!(self, Self::F32 | Self::BF16)
+    }
+
     /// Whether the values are 32-bit integers.
     pub const fn is_integer(self) -> bool {
         matches!(self, Self::U32 | Self::I32)

@@ -40,6 +40,8 @@ struct Work {
     end: u32,
     low: i32,
     high: i32,
+    // The first and the last key of the band that every row sees.
+    inner: vec2i,
 }
 
 fn find_work(group: u32) -> Work {
@@ -65,7 +67,14 @@ fn find_work(group: u32) -> Work {
 
     let tiles = (end - begin + KEYS - 1u) / KEYS;
     let share = (tiles + params.parts - 1u) / params.parts * KEYS;
-    return Work(head, part, first_row, begin + part * share, min(begin + (part + 1u) * share, end), low, high);
+    let part_end = min(begin + (part + 1u) * share, end);
+    let inner = vec2(i32(last_row / params.group_size) + low, min(i32(first_row / params.group_size) + high, i32(part_end) - 1));
+    return Work(head, part, first_row, begin + part * share, part_end, low, high, inner);
+}
+
+// Whether every row sees all of the KEYS keys from `key`, so that none needs a test. Most tiles of a long prompt are so.
+fn is_unmasked(work: Work, key: u32) -> bool {
+    return {{ "false" if mask is defined else "true" }} & (i32(key) >= work.inner.x) & (i32(key + KEYS) <= work.inner.y + 1);
 }
 
 struct Row {
@@ -89,18 +98,27 @@ fn q_start(row: Row) -> u32 {
     return index_of(params.q, row.at);
 }
 
-// Each gives four columns of the row at `start`, with zeros beyond the head size.
 #for T in [q, k, v]
-fn T_columns(start: u32, quad: u32) -> vec4f {
-    const SIZE = {{ "VALUE" if T.name == "v" else "HEAD" }};
+const T_SIZE = {{ "VALUE" if T.name == "v" else "HEAD" }};
+const T_QUADS = {{ "VALUE_QUADS" if T.name == "v" else "HEAD_QUADS" }};
+
+// Loads four columns of the row at `start`. A kernel can do other work before it decodes them.
+fn T_fetch_columns(start: u32, quad: u32) -> T_Packed {
     let step = select(params.T.inner.x, 1u, T_ALIGNED);
-    #if (VALUE == 4 * VALUE_QUADS if T.name == "v" else HEAD == 4 * HEAD_QUADS)
-    return T_quad(start + 4u * quad * step, step, 4u);
-    #else
-    let column = 4u * min(quad, (SIZE - 1u) / 4u);
-    let values = T_quad(start + column * step, step, min(SIZE - column, 4u));
-    return select(vec4f(), values, 4u * quad + vec4(0u, 1u, 2u, 3u) < vec4(SIZE));
-    #endif
+    let column = 4u * select(min(quad, (T_SIZE - 1u) / 4u), quad, T_SIZE == 4u * T_QUADS);
+    return T_packed_quad(start + column * step, step, select(min(T_SIZE - column, 4u), 4u, T_SIZE % 4u == 0u));
+}
+
+// With zeros beyond the head size.
+fn T_decode_columns(packed: T_Packed, quad: u32) -> vec4f {
+    if T_SIZE == 4u * T_QUADS {
+        return T_decode(packed);
+    }
+    return select(vec4f(), T_decode(packed), 4u * quad + vec4(0u, 1u, 2u, 3u) < vec4(T_SIZE));
+}
+
+fn T_columns(start: u32, quad: u32) -> vec4f {
+    return T_decode_columns(T_fetch_columns(start, quad), quad);
 }
 
 // The same quad of four rows.

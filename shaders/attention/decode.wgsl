@@ -3,27 +3,34 @@
 //
 // Its invocations form teams of TEAM. A team takes four keys a step and keeps a softmax of its own, and its members
 // share out the columns, so that neighbours read neighbouring quads. The teams are combined at the end.
+//
+// A file under decode/ says how the members' shares of a product meet. It has the entry point, which calls `attend`, and:
+//
+//   start_softmaxes(work, lane)
+//   weigh(products, key, lane)    takes this member's shares of each row's products, and sets `weights` and `kept`
+//   put_softmaxes(lane)           leaves each row's top in `factors`, and its total in `totals`
 
 #include "attention/common.wgsl"
 #include "attention/cpu/prefetch.wgsl"
+#include "attention/decode/" ~ ("shuffles" if SHUFFLES else "memory") ~ ".wgsl"
 
 const TEAMS = WORKGROUP / TEAM;
 const SUM_QUADS = VALUE_QUADS / TEAM;
-// A row's softmax is kept by one member: member m has rows m, m + TEAM and so on.
-const OWN_ROWS = (ROWS + TEAM - 1u) / TEAM;
 
 var<workgroup> queries: array<vec4f, ROWS * HEAD_QUADS>;
-// Each member's share of its team's products, and at the end each team's sums for one row.
+// At the end, each team's sums for one row.
 var<workgroup> shares: array<vec4f, SHARE_QUADS>;
-// These three are by team and then by row.
-var<workgroup> weights: array<vec4f, TEAMS * ROWS>;
+// These two are by team and then by row.
 var<workgroup> factors: array<f32, TEAMS * ROWS>;
 var<workgroup> totals: array<f32, TEAMS * ROWS>;
 
+// For each row, the weights of the team's four keys, and the factor that brings the earlier sums to their scale.
+var<private> weights: array<vec4f, ROWS>;
+var<private> kept: array<f32, ROWS>;
 var<private> sums: array<array<vec4f, SUM_QUADS>, ROWS>;
 
-// Leaves this member's share of each row's products with four keys in `shares`.
-fn multiply_keys(starts: vec4u, lane: u32) {
+// This member's share of each row's products with four keys.
+fn multiply_keys(starts: vec4u, lane: u32) -> array<vec4f, ROWS> {
     var products: array<vec4f, ROWS>;
     for (var first_quad = 0u; first_quad < HEAD_QUADS; first_quad += TEAM) {
         let quad = first_quad + lane % TEAM;
@@ -32,23 +39,32 @@ fn multiply_keys(starts: vec4u, lane: u32) {
             products[r] = add_product(products[r], keys, queries[r * HEAD_QUADS + quad]);
         }
     }
-    @unroll for (var r = 0u; r < ROWS; r++) {
-        shares[r * WORKGROUP + lane] = products[r];
-    }
+    return products;
 }
 
-// Adds four values, by the team's `weights`, to `sums`.
-fn multiply_values(starts: vec4u, lane: u32) {
-    var own_weights: array<vec4f, ROWS>;
-    var kept: array<f32, ROWS>;
-    @unroll for (var r = 0u; r < ROWS; r++) {
-        own_weights[r] = weights[lane / TEAM * ROWS + r];
-        kept[r] = factors[lane / TEAM * ROWS + r];
+fn add_keys(work: Work, key: u32, lane: u32) {
+    // A GPU asks for the first values along with the keys, so that a step waits for memory once.
+    const EARLY = select(0u, min(SUM_QUADS, 2u), TEAM > 1u);
+    let starts = v_starts(work, key);
+    var early: array<array<v_Packed, 4>, max(EARLY, 1u)>;
+    @unroll for (var i = 0u; i < 4u * EARLY; i++) {
+        early[i / 4u][i % 4u] = v_fetch_columns(starts[i % 4u], lane % TEAM + i / 4u * TEAM);
     }
+    weigh(multiply_keys(k_starts(work, key), lane), key, lane);
     @unroll for (var c = 0u; c < SUM_QUADS; c++) {
-        let values = v_patch(starts, lane % TEAM + c * TEAM);
+        let quad = lane % TEAM + c * TEAM;
+        var values: mat4x4f;
+        if c < EARLY {
+            let packed = early[c % max(EARLY, 1u)];
+            values = mat4x4(
+                v_decode_columns(packed[0], quad), v_decode_columns(packed[1], quad),
+                v_decode_columns(packed[2], quad), v_decode_columns(packed[3], quad),
+            );
+        } else {
+            values = v_patch(starts, quad);
+        }
         @unroll for (var r = 0u; r < ROWS; r++) {
-            sums[r][c] = add_product(sums[r][c] * kept[r], values, own_weights[r]);
+            sums[r][c] = add_product(sums[r][c] * kept[r], values, weights[r]);
         }
     }
 }
@@ -64,28 +80,20 @@ fn combine_teams(work: Work, r: u32, lane: u32) {
         var total = 0.0;
         var combined = vec4f();
         for (var team = 0u; team < TEAMS; team++) {
-            let kept = exp(factors[team * ROWS + r] - top);
-            total += kept * totals[team * ROWS + r];
-            combined += kept * shares[team * VALUE_QUADS + quad];
+            let share = exp(factors[team * ROWS + r] - top);
+            total += share * totals[team * ROWS + r];
+            combined += share * shares[team * VALUE_QUADS + quad];
         }
         put_sums(row.at, quad, combined, finish_row(row.at, top, total, quad == 0u));
     }
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let work = find_work(group.x);
-    let member = lane % TEAM;
-    let team = lane / TEAM;
+fn attend(group: u32, lane: u32) {
+    let work = find_work(group);
     for (var place = lane; place < ROWS * HEAD_QUADS; place += WORKGROUP) {
         queries[place] = q_columns(q_start(find_row(work, place / HEAD_QUADS)), place % HEAD_QUADS);
     }
-    var rows: array<Row, OWN_ROWS>;
-    var softmaxes: array<Softmax, OWN_ROWS>;
-    @unroll for (var i = 0u; i < OWN_ROWS; i++) {
-        rows[i] = find_row(work, member + i * TEAM);
-        softmaxes[i].top = LOWEST;
-    }
+    start_softmaxes(work, lane);
     workgroupBarrier();
 
     for (var first_key = work.begin; first_key < work.end; first_key += KEYS) {
@@ -94,41 +102,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
             T_prefetch(work, key);
         }
         #endfor
-        let key = first_key + 4u * team;
-        let value_starts = v_starts(work, key);
-        multiply_keys(k_starts(work, key), lane);
-        workgroupBarrier();
-
-        @unroll for (var i = 0u; i < OWN_ROWS; i++) {
-            let r = member + i * TEAM;
-            if r < ROWS {
-                var products = vec4f();
-                @unroll for (var other = 0u; other < TEAM; other++) {
-                    products += shares[r * WORKGROUP + team * TEAM + (member + other) % TEAM];
-                }
-                softmaxes[i] = add_scores(softmaxes[i], to_scores(products, find_bias(rows[i], key)));
-                weights[team * ROWS + r] = softmaxes[i].weights;
-                factors[team * ROWS + r] = softmaxes[i].kept;
-            }
-        }
-        workgroupBarrier();
-        multiply_values(value_starts, lane);
+        add_keys(work, first_key + 4u * (lane / TEAM), lane);
     }
 
     if PREFETCH {
         sums[0][0] = after_prefetches(sums[0][0]);
     }
     workgroupBarrier();
-    @unroll for (var i = 0u; i < OWN_ROWS; i++) {
-        let r = member + i * TEAM;
-        if r < ROWS {
-            factors[team * ROWS + r] = softmaxes[i].top;
-            totals[team * ROWS + r] = softmaxes[i].total;
-        }
-    }
+    put_softmaxes(lane);
     @unroll for (var r = 0u; r < ROWS; r++) {
         @unroll for (var c = 0u; c < SUM_QUADS; c++) {
-            shares[team * VALUE_QUADS + member + c * TEAM] = sums[r][c];
+            shares[lane / TEAM * VALUE_QUADS + lane % TEAM + c * TEAM] = sums[r][c];
         }
         workgroupBarrier();
         combine_teams(work, r, lane);

@@ -2,6 +2,7 @@
 //
 //   x_at(index) -> x_Scalar               one element
 //   x_quad(index, step, count) -> vec4    `count` elements (1 to 4), `step` apart; the last is repeated to fill the quad
+//   x_packed_quad(index, step, count)     the same as it was loaded, which x_decode finishes
 //   x_nth_quad(number) -> vec4            aligned plain dtypes only: the quad at index 4 * number
 //   x_slice(index) -> Slice               block formats only: the codes of the 16 elements from a multiple of 16
 //   x_chunk(index) -> array<vec4f, 8>     block formats only: the 32 elements from a multiple of 32

@@ -10,6 +10,29 @@ struct Slice {
     offset: f32,
 }
 
+// Sixteen bytes that need not start on a word, as the five words that hold them.
+struct Unaligned {
+    low: vec4u,
+    last: u32,
+    address: u32,
+}
+
+// The second shift is in two steps, since shifting by 32 does nothing.
+fn realign(bytes: Unaligned) -> vec4u {
+    let shift = vec4(bytes.address % 4u * 8u);
+    return (bytes.low >> shift) | ((vec4(bytes.low.yzw, bytes.last) << (31u - shift)) << vec4(1u));
+}
+
+// The same for an even address, which takes fewer instructions.
+fn realign_even(bytes: Unaligned) -> vec4u {
+    return select(bytes.low, middle_words(bytes.low, vec4(bytes.low.yzw, bytes.last)), bytes.address % 4u != 0u);
+}
+
+// The bytes of `word` from `address`, which lies within it.
+fn bytes_from(word: u32, address: u32) -> u32 {
+    return word >> (address % 4u * 8u);
+}
+
 // The upper half of each of `low`, followed by the lower half of the next word.
 fn middle_words(low: vec4u, high: vec4u) -> vec4u {
     return (low >> vec4(16u)) | (high << vec4(16u));

@@ -4,22 +4,38 @@
 #include "dtypes/fp4.wgsl"
 
 const T_SIGNED = true;
+const T_ZERO = 0;
+const T_SCALES = 2u;
+const T_SPAN = 2u;
 
-struct T_Header {
-    first_word: u32,
-    half_scales: vec2f,
+struct T_Raw {
+    scales: u32,
+    words: vec2u,
+    in_block: u32,
 }
 
-fn T_header(index: u32) -> T_Header {
-    let block_word = index / 64u * 9u;
-    let chunk = index / 32u % 2u;
-    let scales = (vec2(T_load(block_word) >> (chunk * 16u)) >> vec2(0u, 8u)) & vec2(0xffu);
+fn T_fetch_with(scales: u32, chunk: u32, which: u32) -> T_Raw {
+    let in_block = chunk % 2u * 2u + which;
+    let first = chunk / 2u * 9u + 1u + 2u * in_block;
+    return T_Raw(scales, vec2(T_load(first), T_load(first + 1u)), in_block);
+}
+
+fn T_fetch(chunk: u32, which: u32) -> T_Raw {
+    return T_fetch_with(T_load(chunk / 2u * 9u), chunk, which);
+}
+
+fn T_slice_of(raw: T_Raw) -> Slice {
+    let scale = bytes_from(raw.scales, raw.in_block) & 0xffu;
     // In an f16's fields a scale is 256 times too small. GGUF reads the code for NaN as zero.
-    let fields = select(scales & vec2(0x7fu), vec2u(), scales == vec2(0x7fu)) << vec2(7u, 23u);
-    return T_Header(block_word + 1u + 4u * chunk, 128.0 * unpack_scales(fields.x | fields.y));
+    let half_scale = 128.0 * unpack_scales(select(scale & 0x7fu, 0u, scale == 0x7fu) << 7u).x;
+    return Slice(doubled_fp4(vec4(raw.words, raw.words >> vec2(4u))), half_scale, 0.0);
 }
 
-fn T_slice_of(header: T_Header, which: u32) -> Slice {
-    let words = vec2(T_load(header.first_word + 2u * which), T_load(header.first_word + (2u * which + 1u)));
-    return Slice(doubled_fp4(vec4(words, words >> vec2(4u))), header.half_scales[which], 0.0);
+fn T_fetch_span(span: u32) -> T_Span {
+    let first = T_fetch(span, 0u);
+    return array(first, T_fetch_with(first.scales, span, 1u));
+}
+
+fn T_span_slice(span: u32, i: u32) -> u32 {
+    return T_SPAN * span + i;
 }

@@ -1,28 +1,57 @@
 // 210 bytes for eight chunks: 128 bytes of low nibbles, 64 bytes with the two high bits, a signed scale for each slice,
-// and an f16 factor. The six bits are a value plus 32.
+// and an f16 factor. The six bits are a value plus 32. Four chunks in a row share 32 bytes of high bits.
 
 const T_SIGNED = false;
+const T_ZERO = 32;
+const T_SCALES = 2u;
+const T_SPAN = 4u;
 
-struct T_Header {
-    // Of the low and of the high bits.
-    addresses: vec2u,
-    shifts: vec2u,
-    scales: vec2f,
+struct T_Raw {
+    low: Unaligned,
+    high: Unaligned,
+    factor_word: u32,
+    scale_word: u32,
+    scale_address: u32,
+    // Which of those four chunks it is in.
+    in_four: u32,
 }
 
-fn T_header(index: u32) -> T_Header {
-    let block = index / 256u * 210u;
-    let chunk = index / 32u % 8u;
-    return T_Header(
-        vec2(block + chunk / 4u * 64u + chunk % 2u * 32u, block + 128u + chunk / 4u * 32u),
-        vec2(chunk / 2u % 2u * 4u, chunk % 4u * 2u),
-        T_half(block + 208u) * signed_bytes(T_bytes(block + 192u + 2u * chunk)).xy,
+fn T_fetch(chunk: u32, which: u32) -> T_Raw {
+    let block = chunk / 8u * 210u;
+    let four = chunk / 4u % 2u;
+    let scale_address = block + 192u + 2u * (chunk % 8u) + which;
+    return T_Raw(
+        T_unaligned(block + 64u * four + 32u * (chunk % 2u) + 16u * which),
+        T_unaligned(block + 128u + 32u * four + 16u * which),
+        T_load(block / 4u + 52u),
+        T_load(scale_address / 4u),
+        scale_address,
+        chunk % 4u,
     );
 }
 
-fn T_slice_of(header: T_Header, which: u32) -> Slice {
-    let low = nibbles(T_even_words(header.addresses.x + 16u * which), header.shifts.x);
-    let high = (T_even_words(header.addresses.y + 16u * which) >> vec4(header.shifts.y)) & vec4(0x03030303u);
-    let scale = header.scales[which];
+fn T_slice_of(raw: T_Raw) -> Slice {
+    let low = nibbles(realign_even(raw.low), raw.in_four / 2u * 4u);
+    let high = (realign_even(raw.high) >> vec4(2u * raw.in_four)) & vec4(0x03030303u);
+    let factor = unpack_scales(bytes_from(raw.factor_word, raw.high.address)).x;
+    let scale = factor * signed_bytes(bytes_from(raw.scale_word, raw.scale_address)).x;
     return Slice(low | (high << vec4(4u)), scale, -32.0 * scale);
+}
+
+// The same slice of each of the four chunks. Their scales are two bytes apart, and so lie within three words.
+fn T_fetch_span(span: u32) -> T_Span {
+    let first = T_fetch(span / 2u * 4u, span % 2u);
+    let low = T_unaligned(first.low.address + 32u);
+    let at = first.scale_address;
+    let next_word = T_load(at / 4u + 1u);
+    return array(
+        first,
+        T_Raw(low, first.high, first.factor_word, select(first.scale_word, next_word, at % 4u >= 2u), at + 2u, 1u),
+        T_Raw(first.low, first.high, first.factor_word, next_word, at, 2u),
+        T_Raw(low, first.high, first.factor_word, T_load((at + 6u) / 4u), at + 2u, 3u),
+    );
+}
+
+fn T_span_slice(span: u32, i: u32) -> u32 {
+    return span / 2u * 8u + span % 2u + 2u * i;
 }

@@ -84,11 +84,15 @@ fn safe_pow(x: vec4f, y: vec4f) -> vec4f {
 // this exact for any x, where a compiler could merge the steps of a reduction in floats.
 fn phase_of(x: f32) -> u32 {
     // 1 / 2π in binary, from the word before the point.
-    var digits = array(0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u);
+    const DIGITS = array(0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u);
     let mantissa = (bitcast<u32>(x) & 0x7fffffu) | 0x800000u;
     // The digits before `first` would only add whole turns.
     let first = max((bitcast<u32>(x) >> 23u) & 0xffu, 126u) - 118u;
-    let words = vec3(digits[first / 32u], digits[first / 32u + 1u], digits[first / 32u + 2u]);
+    // NVIDIA's compiler keeps an array in slow memory if a variable indexes it.
+    var words = vec3u();
+    @unroll for (var i = 0u; i < 5u; i++) {
+        words = select(words, vec3(DIGITS[i], DIGITS[i + 1u], DIGITS[i + 2u]), first / 32u == i);
+    }
     let fraction = (words.xy << vec2(first % 32u)) | ((words.yz >> vec2(31u - first % 32u)) >> vec2(1u));
     let lower = (mantissa * ((vec3(fraction.y) >> vec3(24u, 16u, 8u)) & vec3(0xffu))) >> vec3(8u, 16u, 24u);
     return mantissa * fraction.x + lower.x + lower.y + lower.z;

@@ -1,4 +1,7 @@
 // Finishing sums and storing them: activation(alpha * sum + bias) * gate + residual.
+//
+// The gate is a second product. A kernel with `c` computes it alongside, and for others it is the tensor `gate`. If the
+// rows of `a` were scaled to fit a narrow type, `row_scales` undoes that.
 
 // Takes the sums of up to `width` neighbours in a row. Whatever lies outside the matrix is dropped.
 fn store(tile: Tile, row: u32, column: u32, width: u32, sums: vec4f) {
@@ -8,12 +11,17 @@ fn store(tile: Tile, row: u32, column: u32, width: u32, sums: vec4f) {
     let count = min(width, params.columns - column);
     let at = vec2(column, row);
     var values = params.alpha * sums;
+    #if row_scales is defined
+    values *= row_scales_at(tile.row_scales + row * params.row_scales.inner.y);
+    #endif
     #if bias is defined
     values += bias_quad(tile.bias + dot(params.bias.inner.xy, at), params.bias.inner.x, count);
     #endif
     values = activation(values);
     #if c is defined
     values *= sums.zwzw;
+    #elif gate is defined
+    values *= gate_quad(tile.gate + dot(params.gate.inner.xy, at), params.gate.inner.x, count);
     #endif
     #if residual is defined
     values += residual_quad(tile.residual + dot(params.residual.inner.xy, at), params.residual.inner.x, count);

@@ -1,143 +1,176 @@
 // GEMV: one row, or a few, times weights that are stored along the depth, as in a model's layer. A team of invocations
-// owns TILE_ROWS x COLUMNS outputs and walks the depth together, so each weight is read once. A member takes a quad of
-// plain weights at a time, or a chunk of a block format. The team's sums meet in workgroup memory at the end.
+// owns TILE_ROWS x COLUMNS outputs and walks the depth together, so each weight is read once. In a step, each member
+// takes one span of each column.
+//
+// All teams need the same values of `a`. So the workgroup stages each step of them once, in the order that members read
+// them, and applies the norm's weight as it does. The teams' sums meet in the same memory at the end.
 
 #include "matmul/product.wgsl"
 #include "matmul/load/norm.wgsl"
-#set weights = [b, c] | select("defined") | list
 
-const RUN = select(4u, 32u, B_IN_CHUNKS);
-const STRIDE = TEAM * RUN;
-// The sums in a row's quad: the columns of `b`, and then those of `c`.
-const SUMS = COLUMNS * {{ weights | length }}u;
-// Rows are added up a few at a time, each by one member of the team.
-const BATCH = min(min(TILE_ROWS, TEAM), 4u);
+const TEAMS = WORKGROUP / TEAM;
+// A spare element after each team's sums puts neighbours in different banks, as one after each span does.
+const TEAM_PITCH = TEAM + 1u;
 
-var<workgroup> partial: array<vec4f, BATCH * WORKGROUP>;
-#if norm is defined
-var<workgroup> partial_squares: array<f32, WORKGROUP>;
-#endif
+var<workgroup> staged: array<vec4f, STAGED_QUADS>;
+var<workgroup> staged_squares: array<f32, select(1u, TILE_ROWS * TEAMS * TEAM_PITCH, HAS_NORM)>;
 
-var<private> row_starts: array<u32, TILE_ROWS>;
-var<private> column_starts: array<u32, SUMS>;
 var<private> sums: array<vec4f, TILE_ROWS>;
-var<private> squares: f32;
+// Of the values that this invocation has staged.
+var<private> squares: array<f32, TILE_ROWS>;
 
-// How much of the quad at depth `k` exists.
-fn count_from(k: u32) -> u32 {
-    return select(min(params.depth - k, 4u), 4u, B_IN_CHUNKS || b_ALIGNED);
+fn add_dots(sum: f32, a: mat4x4f, b: mat4x4f) -> f32 {
+    return add_dot(add_dot(add_dot(add_dot(sum, a[0], b[0]), a[1], b[1]), a[2], b[2]), a[3], b[3]);
 }
 
-fn padded(values: vec4f, count: u32) -> vec4f {
-    return select(vec4f(), values, vec4(0u, 1u, 2u, 3u) < vec4(count));
-}
+#for T in [b, c, b1, b2] | select("defined")
+    #include "matmul/load/" ~ ("block" if T.bits == 0 else "plain") ~ "_spans.wgsl"
+var<private> T_spans: array<T_Span, COLUMNS>;
 
-// A row's quad at depth `k`, with its norm's weight. Its squares count only when it `is_first_read`.
-fn activations(start: u32, k: u32, is_first_read: bool) -> vec4f {
-    let count = count_from(k);
-    let plain = padded(a_along(start, k, count), count);
-    squares = select(squares, add_dot(squares, plain, plain), is_first_read);
-    return padded(weighted(plain, k, count), count);
-}
-
-fn load_weights(k: u32) -> array<vec4f, SUMS> {
-    var weights: array<vec4f, SUMS>;
+fn T_fetch_spans(tile: Tile, column: u32, k: u32, member: u32) {
     @unroll for (var i = 0u; i < COLUMNS; i++) {
-        #for T in weights
-        weights[T_FIRST_SUM + i] = padded(T_along(column_starts[T_FIRST_SUM + i], k, count_from(k)), count_from(k));
-        #endfor
-    }
-    return weights;
-}
-
-fn add_quads(weights: array<vec4f, SUMS>, k: u32) {
-    @unroll for (var row = 0u; row < TILE_ROWS; row++) {
-        let a = activations(row_starts[row], k, true);
-        @unroll for (var i = 0u; i < SUMS; i++) {
-            sums[row][i] = add_dot(sums[row][i], a, weights[i]);
-        }
+        T_spans[i] = T_span_at(T_line(tile, column + i), k, member);
     }
 }
 
-#for T in weights
-const T_FIRST_SUM = COLUMNS * {{ loop.index0 }}u;
-
-// One weight at a time, since the decoded chunks of both would take most of the registers.
-fn T_add_chunks(k: u32) {
-    var chunks: array<array<vec4f, 8>, COLUMNS>;
+// `earlier`, with a slice of each column times `a` added to its first COLUMNS.
+fn T_add_slices(earlier: vec4f, slice: u32, a: mat4x4f) -> vec4f {
+    var own = earlier;
     @unroll for (var i = 0u; i < COLUMNS; i++) {
-        chunks[i] = T_run(column_starts[T_FIRST_SUM + i], k);
+        own[i] = T_add_slice(own[i], T_spans[i][slice], a);
     }
-    @unroll for (var quad = 0u; quad < select(0u, 8u, B_IN_CHUNKS); quad++) {
-        @unroll for (var row = 0u; row < TILE_ROWS; row++) {
-            let a = activations(row_starts[row], k + 4u * quad, T_FIRST_SUM == 0u);
-            @unroll for (var i = 0u; i < COLUMNS; i++) {
-                sums[row][T_FIRST_SUM + i] = add_dot(sums[row][T_FIRST_SUM + i], a, chunks[i][quad]);
+    return own;
+}
+
+// The same for one quad of a slice, which is dequantised.
+fn T_add_quads(earlier: vec4f, slice: u32, quad: u32, a: vec4f) -> vec4f {
+    var own = earlier;
+    @unroll for (var i = 0u; i < COLUMNS; i++) {
+        own[i] = add_dot(own[i], a, T_slice_values(T_spans[i][slice])[quad]);
+    }
+    return own;
+}
+#endfor
+
+#for T in [b, b1, b2] | select("defined")
+const T_STEP_QUADS = TEAM * T_SPAN_QUADS;
+const T_SPAN_PITCH = T_SPAN_QUADS + 1u;
+
+fn T_stage(tile: Tile, lane: u32, k: u32) {
+    @unroll for (var first = 0u; first < T_STEP_QUADS; first += WORKGROUP) {
+        let member = (lane + first) / T_SPAN_QUADS;
+        let quad = lane % T_SPAN_QUADS;
+        if (T_STEP_QUADS >= WORKGROUP) | (member < TEAM) {
+            let depth = k + T_span_depth(member, quad);
+            let factors = norm_weights(quad_for(depth).x, quad_for(depth).y);
+            @unroll for (var row = 0u; row < TILE_ROWS; row++) {
+                let values = a_padded(a_line(tile, tile.row + row), depth);
+                squares[row] = add_dot(squares[row], values, values);
+                staged[member * T_SPAN_PITCH + quad + row * TEAM * T_SPAN_PITCH] = values * factors;
             }
         }
     }
 }
-#endfor
 
-fn walk_the_depth(member: u32) {
-    var k = member * RUN;
-    #if TILE_ROWS == 1 and b.aligned and not B_IN_CHUNKS
-    // One quad of each column is too little in flight to keep a GPU's memory busy.
-    for (; k + 3u * STRIDE < params.depth; k += 4u * STRIDE) {
-        var weights: array<array<vec4f, SUMS>, 4>;
-        @unroll for (var step = 0u; step < 4u; step++) {
-            weights[step] = load_weights(k + step * STRIDE);
-        }
-        @unroll for (var step = 0u; step < 4u; step++) {
-            add_quads(weights[step], k + step * STRIDE);
+// Adds one slice of the member's spans to the sums of all rows.
+fn T_multiply(member: u32, slice: u32) {
+    let own = member * T_SPAN_PITCH;
+    @unroll for (var row = 0u; row < select(0u, TILE_ROWS, TILE_ROWS <= 2u); row++) {
+        let first = own + (row * TEAM * T_SPAN_PITCH + 4u * slice);
+        let a = mat4x4(staged[first], staged[first + 1u], staged[first + 2u], staged[first + 3u]);
+        sums[row] = T_add_slices(sums[row], slice, a);
+        #if c is defined
+        sums[row] = c_add_slices(sums[row].zwxy, slice, a).zwxy;
+        #endif
+    }
+    // More rows repay dequantising, which they share. A quad at a time, it takes few registers.
+    @unroll for (var quad = 0u; quad < select(4u, 0u, TILE_ROWS <= 2u); quad++) {
+        @unroll for (var row = 0u; row < TILE_ROWS; row++) {
+            let a = staged[own + (row * TEAM * T_SPAN_PITCH + 4u * slice + quad)];
+            sums[row] = T_add_quads(sums[row], slice, quad, a);
+            #if c is defined
+            sums[row] = c_add_quads(sums[row].zwxy, slice, quad, a).zwxy;
+            #endif
         }
     }
-    #endif
-    for (; k < params.depth; k += STRIDE) {
-        #for T in weights if B_IN_CHUNKS
-        T_add_chunks(k);
-        #else
-        add_quads(load_weights(k), k);
-        #endfor
+}
+
+fn T_walk(tile: Tile, lane: u32) {
+    let member = lane % TEAM;
+    let column = tile.column + lane / TEAM * COLUMNS;
+    for (var k = 0u; k < params.depth; k += 4u * T_STEP_QUADS) {
+        // The weights are on their way while `a` is staged, unless registers are too few for both.
+        if SAVES_REGISTERS {
+            T_stage(tile, lane, k);
+        }
+        T_fetch_spans(tile, column, k, member);
+        #if c is defined
+        c_fetch_spans(tile, column, k, member);
+        #endif
+        if !SAVES_REGISTERS {
+            T_stage(tile, lane, k);
+        }
+        workgroupBarrier();
+        @unroll for (var slice = 0u; slice < T_SPAN_QUADS / 4u; slice++) {
+            // A branch for each slice keeps a compiler from loading them all at once.
+            if T_has_span(k, member) & (!SAVES_REGISTERS | (k + slice < params.depth)) {
+                T_multiply(member, slice);
+            }
+        }
+        workgroupBarrier();
+    }
+}
+#endfor
+
+// One invocation for each row of each team adds up the members' sums, and stores them.
+fn finish(tile: Tile, lane: u32) {
+    @unroll for (var row = 0u; row < TILE_ROWS; row++) {
+        let place = lane / TEAM * TEAM_PITCH + lane % TEAM + row * TEAMS * TEAM_PITCH;
+        staged[place] = sums[row];
+        if HAS_NORM {
+            staged_squares[place] = squares[row];
+        }
+    }
+    workgroupBarrier();
+
+    let row = lane / TEAMS;
+    let own = lane * TEAM_PITCH;
+    var total = vec4f();
+    if row < TILE_ROWS {
+        var team_squares = 0.0;
+        for (var member = 0u; member < TEAM; member++) {
+            total += staged[own + member];
+            if HAS_NORM {
+                team_squares += staged_squares[own + member];
+            }
+        }
+        if HAS_NORM {
+            staged_squares[own + TEAM] = team_squares;
+        }
+    }
+    workgroupBarrier();
+    if row < TILE_ROWS {
+        var row_squares = 0.0;
+        for (var team = 0u; HAS_NORM & (team < TEAMS); team++) {
+            row_squares += staged_squares[(row * TEAMS + team) * TEAM_PITCH + TEAM];
+        }
+        let factor = norm_factor(a_line(tile, tile.row + row), row_squares);
+        store(tile, tile.row + row, tile.column + lane % TEAMS * COLUMNS, COLUMNS, total * factor);
     }
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let tile = find_tile(params.first_group + group.x);
-    let member = lane % TEAM;
-    let column = tile.column + lane / TEAM * COLUMNS;
-    @unroll for (var row = 0u; row < TILE_ROWS; row++) {
-        row_starts[row] = a_line(tile, tile.row + row);
+    var tile = find_tile(params.first_group + group.x);
+    // A weight beside `b` has the result's columns from its own first, so its start is moved back by that many.
+    #for T in [b2, b1] | select("defined")
+    if tile.column >= params.T_first_column {
+        tile.T -= params.T_first_column * T_line_step();
+        T_walk(tile, lane);
+    } else
+    #endfor
+    {
+        b_walk(tile, lane);
     }
-    @unroll for (var i = 0u; i < COLUMNS; i++) {
-        #for T in weights
-        column_starts[T_FIRST_SUM + i] = T_line(tile, column + i);
-        #endfor
-    }
-    walk_the_depth(member);
-
-    #if norm is defined
-    partial_squares[lane] = squares;
-    #endif
-    @unroll for (var first = 0u; first < TILE_ROWS; first += BATCH) {
-        if first > 0u {
-            workgroupBarrier();
-        }
-        @unroll for (var row = 0u; row < BATCH; row++) {
-            partial[row * WORKGROUP + lane] = sums[first + row];
-        }
-        workgroupBarrier();
-        if member < BATCH {
-            var total = vec4f();
-            var total_squares = 0.0;
-            for (var i = 0u; i < TEAM; i++) {
-                total += partial[member * WORKGROUP + lane - member + i];
-                #if norm is defined
-                total_squares += partial_squares[lane + i];
-                #endif
-            }
-            store(tile, tile.row + first + member, column, COLUMNS, total * norm_factor(tile, total_squares));
-        }
-    }
+    finish(tile, lane);
 }

@@ -2,12 +2,13 @@
 // and the epilogue that stores its sums. `a` is [.., rows, depth], `b` is [.., depth, columns], and the result is
 // [.., rows, columns]. A line is a row of `a` or a column of `b`.
 //
-// A kernel for one row may also have `norm` [depth], the weight of an RMS norm of `a`, and `c`, a second `b` whose
+// A kernel for a few rows may also have `norm` [depth], the weight of an RMS norm of `a`, and `c`, a second `b` whose
 // product multiplies the first's. With `c`, a quad of sums is two of `b`'s and then the same two of `c`'s.
+// Or it may have `b1` and `b2`, weights of any format whose columns follow those of `b` in the result.
 
 #include "common/tensor.wgsl"
 #include "matmul/epilogue.wgsl"
-#for T in [a, b, c] | select("defined")
+#for T in [a, b, c, b1, b2] | select("defined") if T.scalar == "f32"
     #include "matmul/load/strided.wgsl"
     #include "matmul/load/" ~ ("blocks" if B_IN_CHUNKS and T.bits == 0 else "runs") ~ ".wgsl"
 #endfor
@@ -25,6 +26,8 @@ struct Params {
     depth: u32,
     alpha: f32,
     epsilon: f32,
+    b1_first_column: u32,
+    b2_first_column: u32,
 }
 
 // Where a tile's matrix starts in each tensor, and the tile's first row and column.
@@ -58,6 +61,17 @@ fn find_tile(number: u32) -> Tile {
 // Four instructions, where `sum + dot(a, b)` takes five.
 fn add_dot(sum: f32, a: vec4f, b: vec4f) -> f32 {
     return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, sum))));
+}
+
+// Which depths of the quad from `k` exist.
+fn exists_from(k: u32) -> vec4<bool> {
+    return k + select(vec4(0u, 1u, 2u, 3u), vec4u(), DEPTH_IN_QUADS) < vec4(params.depth);
+}
+
+// The quad to read for that from `k`, as its first depth and its count. Beyond the end, the last stands in.
+fn quad_for(k: u32) -> vec2u {
+    let first = min(k, (params.depth - 1u) & ~3u);
+    return vec2(first, min(params.depth - first, 4u));
 }
 
 // A patch from depth `k`, with zeros for the depths beyond the end.

@@ -26,6 +26,12 @@ alias T_Fetched = array<mat4x4f, T_ROUNDS>;
 // By depth, and then by line.
 var<workgroup> T_tile: array<vec4f, DEPTH * T_QUADS>;
 
+// Where the operand is stored along the depth, neighbours stage the same quad of different depths. Swizzling the quads by
+// the depth puts those in different banks.
+fn T_slot(step: u32, quad: u32) -> u32 {
+    return quad ^ select(0u, step / 4u * (32u / DEPTH) % T_QUADS, T_ALONG_DEPTH);
+}
+
 fn T_place(lane: u32, round: u32) -> Place {
     // The operands start at different invocations, which share the work when there are fewer patches than them.
     let number = (lane + select(WORKGROUP / 2u, 0u, T_IS_LEFT)) % WORKGROUP + round * WORKGROUP;
@@ -34,7 +40,7 @@ fn T_place(lane: u32, round: u32) -> Place {
     return Place(place.x, 4u * place.y, number < T_PATCHES);
 }
 
-fn T_fetch(tile: Tile, lane: u32, k: u32) -> T_Fetched {
+fn T_fetch_ahead(tile: Tile, lane: u32, k: u32) -> T_Fetched {
     var fetched: T_Fetched;
     @unroll for (var round = 0u; round < T_ROUNDS; round++) {
         let place = T_place(lane, round);
@@ -54,50 +60,63 @@ fn T_stage(fetched: T_Fetched, tile: Tile, lane: u32, k: u32) {
                 values = clip(values, k + place.step);
             }
             @unroll for (var i = 0u; i < 4u; i++) {
-                T_tile[(place.step + i) * T_QUADS + place.quad] = values[i];
+                T_tile[place.step * T_QUADS + T_slot(place.step, place.quad) + i * T_QUADS] = values[i];
             }
         }
     }
 }
 
-fn T_staged(quad: u32) -> vec4f {
-    return T_tile[quad];
+// A quad of lines at depth `step + i`, where `step` is a multiple of four.
+fn T_staged(step: u32, i: u32, quad: u32) -> vec4f {
+    return T_tile[step * T_QUADS + T_slot(step, quad) + i * T_QUADS];
 }
 #endfor
 
 #if B_IN_CHUNKS
-// One invocation decodes a whole column, so the elements of a vector would have different writers.
+// An invocation decodes a slice of one column, so the elements of a vector would have different writers.
 var<workgroup> b_tile: array<f32, DEPTH * TILE_COLUMNS>;
 
-// Blocks are not fetched ahead.
-fn b_fetch(tile: Tile, lane: u32, k: u32) -> bool {
-    return false;
+const b_ROUNDS = (2u * TILE_COLUMNS + WORKGROUP - 1u) / WORKGROUP;
+alias b_Fetched = array<b_Piece, b_ROUNDS>;
+
+fn b_fetch_ahead(tile: Tile, lane: u32, k: u32) -> b_Fetched {
+    var fetched: b_Fetched;
+    @unroll for (var round = 0u; round < b_ROUNDS; round++) {
+        let number = lane + round * WORKGROUP;
+        fetched[round] = b_fetch_piece(tile, tile.column + number % TILE_COLUMNS, k + number / TILE_COLUMNS % 2u * 16u);
+    }
+    return fetched;
 }
 
-fn b_stage(fetched: bool, tile: Tile, lane: u32, k: u32) {
-    if lane < TILE_COLUMNS {
-        let run = b_run(b_line(tile, tile.column + lane), k);
-        @unroll for (var i = 0u; i < 32u; i++) {
-            b_tile[i * TILE_COLUMNS + lane] = run[i / 4u][i % 4u];
+fn b_stage(fetched: b_Fetched, tile: Tile, lane: u32, k: u32) {
+    @unroll for (var round = 0u; round < b_ROUNDS; round++) {
+        let number = lane + round * WORKGROUP;
+        if number < 2u * TILE_COLUMNS {
+            let values = b_piece_values(fetched[round], k);
+            let first = number / TILE_COLUMNS * 16u * TILE_COLUMNS + number % TILE_COLUMNS;
+            @unroll for (var i = 0u; i < 16u; i++) {
+                b_tile[first + i * TILE_COLUMNS] = values[i / 4u][i % 4u];
+            }
         }
     }
 }
 
-fn b_staged(quad: u32) -> vec4f {
-    return vec4(b_tile[4u * quad], b_tile[4u * quad + 1u], b_tile[4u * quad + 2u], b_tile[4u * quad + 3u]);
+fn b_staged(step: u32, i: u32, quad: u32) -> vec4f {
+    let first = step * TILE_COLUMNS + 4u * quad + i * TILE_COLUMNS;
+    return vec4(b_tile[first], b_tile[first + 1u], b_tile[first + 2u], b_tile[first + 3u]);
 }
 #endif
 
 var<private> sums: array<array<vec4f, COLUMNS / 4u>, ROWS>;
 
-// Adds the products of one staged depth to the sums of the invocation at `x` and `y`.
-fn multiply(step: u32, x: u32, y: u32) {
+// Adds the products of the staged depth `step + i` to the sums of the invocation at `x` and `y`.
+fn multiply(step: u32, i: u32, x: u32, y: u32) {
     var left: array<vec4f, ROWS / 4u>;
     @unroll for (var quad = 0u; quad < ROWS / 4u; quad++) {
-        left[quad] = a_staged(step * (TILE_ROWS / 4u) + y + quad * DOWN);
+        left[quad] = a_staged(step, i, y + quad * DOWN);
     }
     @unroll for (var quad = 0u; quad < COLUMNS / 4u; quad++) {
-        let right = b_staged(step * (TILE_COLUMNS / 4u) + x + quad * ACROSS);
+        let right = b_staged(step, i, x + quad * ACROSS);
         @unroll for (var row = 0u; row < ROWS; row++) {
             sums[row][quad] = fma(vec4(left[row / 4u][row % 4u]), right, sums[row][quad]);
         }
@@ -110,17 +129,23 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     let x = lane % ACROSS;
     let y = lane / ACROSS;
 
-    var a_fetched = a_fetch(tile, lane, 0u);
-    var b_fetched = b_fetch(tile, lane, 0u);
+    var a_fetched = a_fetch_ahead(tile, lane, 0u);
+    var b_fetched = b_fetch_ahead(tile, lane, 0u);
     for (var k = 0u; k < params.depth; k += DEPTH) {
+        if SAVES_REGISTERS {
+            a_fetched = a_fetch_ahead(tile, lane, k);
+        }
         a_stage(a_fetched, tile, lane, k);
         b_stage(b_fetched, tile, lane, k);
         workgroupBarrier();
-        a_fetched = a_fetch(tile, lane, k + DEPTH);
-        b_fetched = b_fetch(tile, lane, k + DEPTH);
-        for (var step = 0u; step < DEPTH; step += 4u) {
+        if !SAVES_REGISTERS {
+            a_fetched = a_fetch_ahead(tile, lane, k + DEPTH);
+        }
+        b_fetched = b_fetch_ahead(tile, lane, k + DEPTH);
+        // If it could count these rounds, Intel's compiler would unroll them too, load far ahead and spill.
+        for (var at = k; at < min(k + DEPTH, params.depth); at += 4u) {
             @unroll for (var i = 0u; i < 4u; i++) {
-                multiply(step + i, x, y);
+                multiply(at - k, i, x, y);
             }
         }
         workgroupBarrier();

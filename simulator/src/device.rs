@@ -20,6 +20,7 @@ pub struct Simulator {
 impl Simulator {
     /// A handle that plans as `gpu` does, and whose work is simulated. A fault is an [`ridgepoint::Error::Shader`].
     pub fn behind(gpu: &Gpu, options: Options) -> Gpu {
+        let options = Options { aligns_fragments: !gpu.capabilities().workarounds.scalar_fragments, ..options };
         let simulator = Arc::new(Self { options, buffers: Mutex::default() });
         gpu.with_overrides(|overrides| overrides.executor = Some(simulator))
     }
@@ -62,7 +63,12 @@ impl Executor for Simulator {
 pub fn count(dispatch: &Dispatch<()>, options: Options) -> Result<Counts, Fault> {
     let zeros = |bindings: &[Binding<()>]| bindings.iter().map(|binding| vec![0; binding.size as usize]).collect();
     let (inputs, mut outputs): (Vec<_>, Vec<_>) = (zeros(&dispatch.inputs), zeros(&dispatch.outputs));
-    run(dispatch, inputs.iter().map(Vec::as_slice), &mut outputs, &Options { counts: true, ..options })
+    run(
+        dispatch,
+        inputs.iter().map(Vec::as_slice),
+        &mut outputs,
+        &Options { counts: true, aligns_fragments: false, ..options },
+    )
 }
 
 /// `kernel`, parsed once for all callers.

@@ -13,6 +13,8 @@ pub struct Options {
     pub counts: bool,
     /// Takes every barrier out of the kernels, to show that the checks notice.
     pub without_barriers: bool,
+    /// Whether the rows of a fragment must start at multiples of 16 bytes, as on Vulkan. A `Simulator` goes by its device.
+    pub aligns_fragments: bool,
     /// Where it differs from a kind GPU.
     pub liberties: Liberties,
 }
@@ -20,7 +22,15 @@ pub struct Options {
 impl Options {
     /// A kind GPU with subgroups of `width`, which runs everything and counts nothing.
     pub fn new(width: usize) -> Self {
-        Self { width, seed: 0, sample: None, counts: false, without_barriers: false, liberties: Liberties::default() }
+        Self {
+            width,
+            seed: 0,
+            sample: None,
+            counts: false,
+            without_barriers: false,
+            aligns_fragments: true,
+            liberties: Liberties::default(),
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use web_time::Instant;
 
-use super::{Case, Effort, Samples, sample};
-use crate::{Cost, Gpu, Result};
+use super::{Case, Effort, Prepared, Samples, sample};
+use crate::{Cost, Gpu, Result, Tensor};
 
 /// A bound on the buffers that a small case takes to fill a working set.
 const MAX_COPIES: f64 = 1024.0;
@@ -37,18 +37,33 @@ pub async fn bench_over(gpu: &Gpu, case: &Case, effort: Effort, working_set_byte
 
     prepared.verify(gpu).await?;
 
-    let count = (working_set_bytes as f64 / trace.cost.bytes().max(1.0)).ceil().clamp(1.0, MAX_COPIES) as usize;
-    let mut copies = (1..count).map(|_| prepared.duplicate()).collect::<Result<Vec<_>>>()?;
-    copies.push(prepared);
-    // Each copy keeps its outputs until its next turn, or the pool would hand every run the same cached buffer.
-    let mut outputs = copies.iter().map(|copy| copy.run(gpu)).collect::<Result<Vec<_>>>()?;
-    let mut turn = 0;
-    let next = || {
-        outputs[turn].clear();
-        outputs[turn] = copies[turn].run(gpu)?;
-        turn = (turn + 1) % count;
-        Ok(())
-    };
-    let samples = sample(gpu, effort, next).await?;
+    let mut copies = Copies::new(gpu, prepared, trace.cost, working_set_bytes)?;
+    let samples = sample(gpu, effort, || copies.run_next(gpu)).await?;
     Ok(Benchmark { cost: trace.cost, variants: trace.chosen(), first_call_seconds, samples })
+}
+
+/// Copies of a case's data, which are run in turn.
+pub(crate) struct Copies<'a> {
+    /// Each keeps its outputs until its next turn, or the pool would hand every run the same cached buffer.
+    copies: Vec<(Prepared<'a>, Vec<Tensor>)>,
+    turn: usize,
+}
+
+impl<'a> Copies<'a> {
+    /// At least one, and enough to fill `working_set_bytes`.
+    pub fn new(gpu: &Gpu, first: Prepared<'a>, cost: Cost, working_set_bytes: u64) -> Result<Self> {
+        let count = (working_set_bytes as f64 / cost.bytes().max(1.0)).ceil().clamp(1.0, MAX_COPIES) as usize;
+        let mut all = (1..count).map(|_| first.duplicate()).collect::<Result<Vec<_>>>()?;
+        all.push(first);
+        let with_outputs = |copy: Prepared<'a>| copy.run(gpu).map(|outputs| (copy, outputs));
+        Ok(Self { copies: all.into_iter().map(with_outputs).collect::<Result<_>>()?, turn: 0 })
+    }
+
+    pub fn run_next(&mut self, gpu: &Gpu) -> Result<()> {
+        self.turn = (self.turn + 1) % self.copies.len();
+        let (copy, outputs) = &mut self.copies[self.turn];
+        outputs.clear();
+        *outputs = copy.run(gpu)?;
+        Ok(())
+    }
 }

@@ -1,8 +1,7 @@
 //! One call of the public API, with its inputs and its twin.
 
+use std::fmt;
 use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 use super::compare::Output;
 use super::{Input, Tolerance};
@@ -77,8 +76,7 @@ impl Case {
 
     /// The cost, choices and dispatches of the case under `gpu`'s overrides. Nothing is uploaded or run.
     pub fn trace(&self, gpu: &Gpu) -> Result<Trace> {
-        let trace = Arc::new(Mutex::new(Trace::default()));
-        let planning = gpu.with_overrides(|overrides| overrides.trace = Some(Arc::clone(&trace)));
+        let (planning, trace) = gpu.tracing();
         let inputs = self.inputs.iter().map(|input| input.outline(&planning)).collect::<Result<Vec<_>>>()?;
         (self.operation)(&inputs)?;
         Ok(std::mem::take(&mut trace.lock()))
@@ -94,6 +92,12 @@ impl Case {
         Ok(Prepared { case: self, tensors, arrays, compared_share: TWIN_FLOPS / flops.max(1.0) })
     }
 
+    /// Uploads inputs that are cheap to make at any size, to be run but not verified.
+    pub(crate) fn prepare_for_timing(&self, gpu: &Gpu) -> Result<Prepared<'_>> {
+        let tensors = self.inputs.iter().map(|input| input.upload_for_timing(gpu)).collect::<Result<_>>()?;
+        Ok(Prepared { case: self, tensors, arrays: Vec::new(), compared_share: 0.0 })
+    }
+
     /// Runs the case once and holds its outputs to the twin's.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn verify(&self, gpu: &Gpu) -> Result<()> {
@@ -101,7 +105,30 @@ impl Case {
     }
 }
 
+/// A case to tune.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub case: Case,
+    /// A smaller case of the same kind, on which variants are verified instead.
+    pub stand_in: Option<Case>,
+    /// Whether it is timed on data that no cache holds.
+    pub cold: bool,
+}
+
+impl From<Case> for Trial {
+    fn from(case: Case) -> Self {
+        Self { case, stand_in: None, cold: false }
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
 /// A case whose inputs are on the device. The `gpu` that its methods take is any handle on that device.
+#[derive(Clone)]
 pub struct Prepared<'a> {
     case: &'a Case,
     tensors: Vec<Tensor>,

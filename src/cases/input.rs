@@ -146,6 +146,21 @@ impl Input {
         Ok((Tensor::from_bytes(gpu, &stored, self.dtype, &buffer)?.view(view), values))
     }
 
+    /// A tensor with this layout that repeats its first values, which takes the host no time at any size.
+    pub(super) fn upload_for_timing(&self, gpu: &Gpu) -> Result<Tensor> {
+        const DISTINCT_VALUES: usize = 1 << 16;
+
+        let outline = self.outline(&gpu.tracing().0)?;
+        if gpu.overrides().is_dry() {
+            return Ok(outline.through(gpu));
+        }
+        let (stored, view) = self.arrangement.layout(&self.shape, self.dtype.block_values());
+        let count = stored.iter().product::<usize>();
+        let first = Self { shape: vec![count.min(DISTINCT_VALUES)], ..self.clone() };
+        let bytes = first.bytes(&mut fastrand::Rng::with_seed(0)).repeat(count.div_ceil(DISTINCT_VALUES));
+        Ok(Tensor::from_bytes(gpu, &stored, self.dtype, &bytes[..self.dtype.bytes_for(count) as usize])?.view(view))
+    }
+
     fn bytes(&self, random: &mut fastrand::Rng) -> Vec<u8> {
         let (dtype, count) = (self.dtype, self.shape.iter().product::<usize>());
         let values: Vec<f64> = match &self.fill {

@@ -7,13 +7,15 @@ mod check;
 mod compare;
 mod input;
 mod inventory;
+pub mod model;
 mod presets;
 mod progress;
 mod runs;
 mod sampling;
 
+pub(crate) use bench::Copies;
 pub use bench::{Benchmark, bench, bench_over};
-pub use case::{Case, Prepared};
+pub use case::{Case, Prepared, Trial};
 pub use check::{Check, Selection, checks_for};
 pub use compare::Tolerance;
 pub use input::{Arrangement, Input};

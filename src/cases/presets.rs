@@ -19,6 +19,7 @@ impl Preset {
 /// What most native drivers offer.
 const NATIVE: Capabilities = Capabilities {
     f16: true,
+    integer_dots: true,
     timestamps: true,
     max_buffer_bytes: i32::MAX as u64,
     max_binding_bytes: i32::MAX as u64,
@@ -32,14 +33,21 @@ const AMD: Capabilities = Capabilities { family: Family::Amd, f64: true, max_wor
 
 const DX12: Capabilities = Capabilities { binding_alignment: 256, ..NATIVE };
 
-const FXC: Capabilities =
-    Capabilities { f16: false, workarounds: Workarounds { small_attention_tiles: true, ..Workarounds::NONE }, ..DX12 };
+const FXC: Capabilities = Capabilities {
+    f16: false,
+    integer_dots: false,
+    workarounds: Workarounds { small_attention_tiles: true, ..Workarounds::NONE },
+    ..DX12
+};
 
-const BROWSER: Capabilities =
-    Capabilities { workarounds: Workarounds { exact_subnormals: true, ..Workarounds::NONE }, ..Capabilities::WEBGPU };
+const BROWSER: Capabilities = Capabilities {
+    integer_dots: true,
+    workarounds: Workarounds { exact_subnormals: true, ..Workarounds::NONE },
+    ..Capabilities::WEBGPU
+};
 
 /// Between them they have every family, every range of subgroup widths and the least of every limit.
-pub const PRESETS: [Preset; 14] = [
+pub const PRESETS: [Preset; 16] = [
     Preset {
         name: "NVIDIA",
         capabilities: Capabilities {
@@ -58,7 +66,11 @@ pub const PRESETS: [Preset; 14] = [
         name: "AMD RDNA 3",
         capabilities: Capabilities { discrete: true, subgroups: Some((32, 64)), matrix_tile: Some(16), ..AMD },
     },
-    Preset { name: "AMD Vega, integrated", capabilities: Capabilities { subgroups: Some((64, 64)), ..AMD } },
+    Preset {
+        name: "AMD Vega, integrated",
+        capabilities: Capabilities { subgroups: Some((64, 64)), integer_dots: false, ..AMD },
+    },
+    Preset { name: "AMD RDNA 2, integrated", capabilities: Capabilities { subgroups: Some((32, 64)), ..AMD } },
     Preset {
         name: "Intel Arc",
         capabilities: Capabilities { family: Family::Intel, discrete: true, subgroups: Some((8, 32)), ..NATIVE },
@@ -71,18 +83,26 @@ pub const PRESETS: [Preset; 14] = [
         name: "Apple",
         capabilities: Capabilities {
             family: Family::Apple,
-            // Metal reports this range whatever the GPU.
-            subgroups: Some((4, 64)),
+            subgroups: Some((32, 32)),
             matrix_tile: Some(8),
+            f32_fragments: true,
+            integer_dots: false,
+            workarounds: Workarounds { scalar_fragments: true, ..Workarounds::NONE },
             max_buffer_bytes: 8 << 30,
             ..NATIVE
         },
+    },
+    // Metal reports this range whatever the GPU.
+    Preset {
+        name: "AMD, on Metal",
+        capabilities: Capabilities { family: Family::Amd, subgroups: Some((4, 64)), integer_dots: false, ..NATIVE },
     },
     Preset {
         name: "Adreno",
         capabilities: Capabilities {
             family: Family::Mobile,
             subgroups: Some((64, 128)),
+            integer_dots: false,
             max_binding_bytes: 128 << 20,
             binding_alignment: 64,
             ..NATIVE
@@ -98,7 +118,10 @@ pub const PRESETS: [Preset; 14] = [
     },
     Preset { name: "Intel, DX12 with FXC", capabilities: Capabilities { family: Family::Intel, ..FXC } },
     Preset { name: "a browser", capabilities: BROWSER },
-    Preset { name: "a browser with f16", capabilities: Capabilities { family: Family::Apple, f16: true, ..BROWSER } },
+    Preset {
+        name: "a browser with f16",
+        capabilities: Capabilities { family: Family::Apple, f16: true, integer_dots: false, ..BROWSER },
+    },
     Preset {
         name: "lavapipe",
         capabilities: Capabilities {
@@ -108,6 +131,7 @@ pub const PRESETS: [Preset; 14] = [
             int64: true,
             scalar_loads: true,
             matrix_tile: Some(8),
+            f32_fragments: true,
             max_binding_bytes: 128 << 20,
             workarounds: Workarounds { prefetch_gathers: true, ..Workarounds::NONE },
             ..NATIVE

@@ -6,6 +6,7 @@ mod copy;
 mod cumsum;
 mod custom;
 mod elementwise;
+mod fragments;
 mod gather;
 mod matmul;
 mod normalize;

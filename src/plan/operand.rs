@@ -72,6 +72,15 @@ impl Operand {
         Self { dtype: DType::Bool, layout: Layout { shape, strides, offset: bytes(self.offset) }, raw: true, ..*self }
     }
 
+    /// This buffer as elements of `dtype`, of which one stands for each `ratio` along the last axis of `layout`.
+    pub fn coarser(&self, dtype: DType, layout: &Layout, ratio: usize) -> Self {
+        let mut layout = Layout { offset: layout.offset / ratio, ..layout.clone() };
+        let last = layout.rank() - 1;
+        layout.shape[last] /= ratio;
+        layout.strides[..last].iter_mut().for_each(|stride| *stride /= ratio);
+        Self { dtype, layout, ..*self }
+    }
+
     /// Whether `axis` consists of whole quads: four neighbours that start at a multiple of four, which one load or
     /// store moves. Along its block axis, a block format consists of whole chunks of 32 too.
     pub fn has_quads_along(&self, axis: usize) -> bool {
@@ -140,7 +149,9 @@ impl Operand {
     pub(super) fn storage(&self, binding: u32, is_output: bool, aligned: bool) -> Storage {
         let scalar = self.scalar();
         let bits = if self.dtype.is_block() { 0 } else { 8 * self.dtype.block_bytes() as u32 };
-        Storage { binding, is_output, dtype: if self.raw { "raw" } else { self.dtype.name() }, scalar, bits, aligned }
+        let dtype = if self.raw { "raw" } else { self.dtype.name() };
+        let in_vectors = self.dtype.block_bytes().is_multiple_of(16);
+        Storage { binding, is_output, dtype, scalar, bits, aligned, in_vectors }
     }
 }
 

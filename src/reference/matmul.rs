@@ -7,6 +7,8 @@ use crate::tensor::broadcast_shapes;
 /// What is done around the product: `activation(alpha * norm(a) @ b + bias) * (norm(a) @ gated) + residual`.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
+    /// Weights whose columns follow those of `b`.
+    pub beside: &'a [Array],
     /// The weight and epsilon of an RMS norm.
     pub norm: Option<(&'a Array, f64)>,
     pub alpha: f64,
@@ -21,7 +23,9 @@ pub fn matmul<'a>(a: &'a Array, b: &'a Array, b_transposed: bool, options: Optio
     let batch = |x: &'a Array| &x.shape[..x.shape.len().saturating_sub(2)];
     let depth = a.shape[a.shape.len() - 1];
     let rows = a.shape.iter().rev().nth(1).copied();
-    let columns = (b.shape.len() > 1).then(|| b.shape[b.shape.len() - 1 - usize::from(b_transposed)]);
+    let columns_of =
+        move |x: &Array| x.shape.iter().rev().nth(usize::from(b_transposed)).filter(|_| x.shape.len() > 1).copied();
+    let columns = columns_of(b).map(|own| own + options.beside.iter().filter_map(columns_of).sum::<usize>());
     let mut shape = broadcast_shapes(batch(a), batch(b)).expect("batch axes that broadcast together");
     let batch_rank = shape.len();
     shape.extend(rows.into_iter().chain(columns));
@@ -33,7 +37,11 @@ pub fn matmul<'a>(a: &'a Array, b: &'a Array, b_transposed: bool, options: Optio
             sizes.fold(0, |number, (&size, &i)| number * size + i % size)
         };
         let (row, column) = (rows.map_or(0, |_| index[batch_rank]), columns.map_or(0, |_| index[index.len() - 1]));
-        let (rows, columns) = (rows.unwrap_or(1), columns.unwrap_or(1));
+        let (mut b, mut column, mut others) = (b, column, options.beside.iter());
+        while let Some(before) = columns_of(b).filter(|&before| column >= before) {
+            (b, column) = (others.next().expect("the column is one of the result's"), column - before);
+        }
+        let (rows, columns) = (rows.unwrap_or(1), columns_of(b).unwrap_or(1));
         let left = &a.values[(matrix(a) * rows + row) * depth..][..depth];
         let normalized = options.norm.map(|(weight, epsilon)| reduce::rms_norm(left, &weight.values, epsilon));
         let left = normalized.as_deref().unwrap_or(left);
@@ -53,4 +61,13 @@ pub fn matmul<'a>(a: &'a Array, b: &'a Array, b_transposed: bool, options: Optio
         Some(size) => (0..size).map(|i| element(&[row, &[i]].concat())).collect(),
         None => vec![element(&[])],
     })
+}
+
+/// What the route of integer dots multiplies by: in each chunk of 32, the nearest multiples of a 127th of the largest.
+pub fn rounded_to_bytes(activations: &[f64]) -> Vec<f64> {
+    let round_chunk = |chunk: &[f64]| -> Vec<f64> {
+        let step = chunk.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs())) / 127.0;
+        chunk.iter().map(|value| (value / step).round_ties_even() * step).collect()
+    };
+    activations.chunks(32).flat_map(round_chunk).collect()
 }

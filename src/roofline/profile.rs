@@ -103,7 +103,7 @@ impl Profile {
         let (mut described, mut kernels, mut spans) = (HashMap::new(), HashMap::new(), Vec::new());
         for &Event { ref kernel, cost, starts_call, start_seconds, seconds } in events {
             let (name, roofs): &(std::sync::Arc<str>, Roofs) = (described.entry(kernel))
-                .or_insert_with(|| (kernel.label().into(), roofs.for_kernel(kernel.uses_matrix_units())));
+                .or_insert_with(|| (kernel.label().into(), roofs.for_kernel(kernel.arithmetic())));
             let least_seconds = roofs.least_seconds(cost);
             let total = (kernels.entry(name.clone()))
                 .or_insert_with(|| KernelProfile { name: name.to_string(), ..KernelProfile::default() });

@@ -238,7 +238,14 @@ impl Report {
     pub fn roofs(&self) -> Option<Roofs> {
         let value = |probe| self.reading(probe).map(|reading| reading.value);
         let (read, write, copy) = (value(Probe::Read)?, value(Probe::Write)?, value(Probe::Copy)?);
-        Some(Roofs { read, write, copy, f32: value(Probe::F32)?, matrix: value(Probe::Matrix) })
+        Some(Roofs {
+            read,
+            write,
+            copy,
+            f32: value(Probe::F32)?,
+            matrix: value(Probe::Matrix),
+            int8: value(Probe::Int8),
+        })
     }
 
     /// The outcome of each probe that was started.

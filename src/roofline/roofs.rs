@@ -1,6 +1,7 @@
 //! The rates that bound every kernel.
 
 use super::{Bound, Probe, Status, Survey};
+use crate::runtime::Arithmetic;
 use crate::{Cost, Error, Gpu, Result};
 
 /// A device's bandwidth and arithmetic rate. Bytes are counted once for each read and once for each write.
@@ -22,6 +23,7 @@ pub struct Roofs {
     pub(super) copy: f64,
     pub(super) f32: f64,
     pub(super) matrix: Option<f64>,
+    pub(super) int8: Option<f64>,
 }
 
 impl Roofs {
@@ -31,7 +33,14 @@ impl Roofs {
             let got = format!("{bytes_per_s} B/s and {f32_flops_per_s} FLOP/s");
             return Err(Error::invalid("Roofs::new", got, "finite rates above 0"));
         }
-        Ok(Self { read: bytes_per_s, write: bytes_per_s, copy: bytes_per_s, f32: f32_flops_per_s, matrix: None })
+        Ok(Self {
+            read: bytes_per_s,
+            write: bytes_per_s,
+            copy: bytes_per_s,
+            f32: f32_flops_per_s,
+            matrix: None,
+            int8: None,
+        })
     }
 
     /// Measures the roofs of `gpu`, which takes about ten seconds. A probe whose result is wrong is an error.
@@ -42,12 +51,19 @@ impl Roofs {
 
     /// The async form of `measure`.
     pub async fn measure_async(gpu: &Gpu) -> Result<Self> {
-        let report = Survey::new(gpu).probes(&[Probe::ROOFS, &[Probe::Matrix]].concat()).run_async().await?;
+        let report = Survey::new(gpu).probes(&Self::probes(gpu)).run_async().await?;
         report.roofs().ok_or_else(|| {
             let failed = report.findings().iter().find(|finding| finding.status() == Status::Failed);
             let reason = failed.and_then(|finding| finding.reason()).unwrap_or_default().to_owned();
             Error::Device { action: "measuring the roofs".into(), reason }
         })
+    }
+
+    /// The probes for every roof that a kernel on `gpu` may be held to.
+    #[doc(hidden)]
+    pub fn probes(gpu: &Gpu) -> Vec<Probe> {
+        let int8 = gpu.capabilities().integer_dots.then_some(Probe::Int8);
+        Probe::ROOFS.iter().copied().chain([Probe::Matrix]).chain(int8).collect()
     }
 
     /// The rate of reading beyond the caches.
@@ -95,9 +111,15 @@ impl Roofs {
         f64::max(cost.flops() / self.f32, cost.bytes() / self.memory_bytes_per_s())
     }
 
-    /// The roofs for one kernel, whose compute roof is the matrix units' if it uses them and they are faster.
-    pub(super) fn for_kernel(self, uses_matrix_units: bool) -> Self {
-        Self { f32: self.matrix.filter(|_| uses_matrix_units).map_or(self.f32, |matrix| matrix.max(self.f32)), ..self }
+    /// The roofs for a kernel, whose compute roof is that of its `arithmetic` if that is the higher.
+    #[doc(hidden)]
+    pub fn for_kernel(self, arithmetic: Arithmetic) -> Self {
+        let own = match arithmetic {
+            Arithmetic::Floats => None,
+            Arithmetic::IntegerDots => self.int8,
+            Arithmetic::MatrixUnits => self.matrix,
+        };
+        Self { f32: own.map_or(self.f32, |own| own.max(self.f32)), ..self }
     }
 }
 
@@ -106,11 +128,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_kernel_on_the_matrix_units_is_held_to_their_roof() {
-        let roofs = Roofs { matrix: Some(990e12), ..Roofs::new(3.35e12, 67e12).unwrap() };
+    fn a_kernel_is_held_to_the_roof_of_its_own_arithmetic() {
+        let roofs = Roofs { matrix: Some(990e12), int8: Some(134e12), ..Roofs::new(3.35e12, 67e12).unwrap() };
         let cost = Cost::new(100e12, 1e12);
-        assert_eq!([false, true].map(|matrix| roofs.for_kernel(matrix).bound(cost)), [Bound::Compute, Bound::Memory]);
-        assert!((roofs.for_kernel(true).ridge_point() - 295.5).abs() < 0.05);
+        let all = [Arithmetic::Floats, Arithmetic::IntegerDots, Arithmetic::MatrixUnits].map(|it| roofs.for_kernel(it));
+        assert_eq!(all.map(|roofs| roofs.bound(cost)), [Bound::Compute, Bound::Compute, Bound::Memory]);
+        assert_eq!(all[1].ridge_point(), 40.0);
+        assert!((all[2].ridge_point() - 295.5).abs() < 0.05);
     }
 
     #[test]

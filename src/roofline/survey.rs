@@ -9,6 +9,7 @@ use super::kernels::core_cases;
 use super::probes::{Halt, Rig};
 use super::{Bound, Finding, KernelTiming, Probe, Report, Roofs, Status};
 use crate::cases::{Case, Observer, Progress, Run, bench_over, catalogue, runs};
+use crate::runtime::Arithmetic;
 use crate::units::format;
 use crate::{Error, Gpu, Result};
 
@@ -44,7 +45,7 @@ struct Trial {
     case: Case,
     run: Run,
     cold: bool,
-    uses_matrix_units: bool,
+    arithmetic: Arithmetic,
 }
 
 impl<'a> Survey<'a> {
@@ -136,8 +137,12 @@ impl<'a> Survey<'a> {
             ));
         }
         let (trials, mut probes) = (self.trials()?, std::mem::take(&mut self.probes));
-        if probes.contains(&Probe::F32) && trials.iter().any(|trial| trial.uses_matrix_units) {
-            probes.push(Probe::Matrix);
+        if probes.contains(&Probe::F32) {
+            probes.extend(trials.iter().map(|trial| match trial.arithmetic {
+                Arithmetic::Floats => Probe::F32,
+                Arithmetic::IntegerDots => Probe::Int8,
+                Arithmetic::MatrixUnits => Probe::Matrix,
+            }));
         }
         probes.sort_unstable();
         probes.dedup();
@@ -171,10 +176,8 @@ impl<'a> Survey<'a> {
         for (name, cold) in core.map(|name| (name, true)).chain(named) {
             let case = catalogue::parse(name)?;
             for run in runs(&self.rig.gpu, &case)?.into_iter().filter(|run| run.variant.is_none_or(is_wanted)) {
-                let mut kernels: Vec<_> = run.trace.dispatches.iter().map(|dispatch| &dispatch.kernel).collect();
-                kernels.dedup();
-                let uses_matrix_units = kernels.iter().any(|kernel| kernel.uses_matrix_units());
-                trials.push(Trial { case: case.clone(), run, cold, uses_matrix_units });
+                let arithmetic = run.trace.arithmetic();
+                trials.push(Trial { case: case.clone(), run, cold, arithmetic });
             }
         }
         Ok(trials)
@@ -200,7 +203,7 @@ impl<'a> Survey<'a> {
     /// The trial's timing, unless it was interrupted.
     async fn run_trial(&mut self, trial: &Trial, roofs: Option<Roofs>) -> Option<KernelTiming> {
         let Trial { case, run: Run { gpu, trace, .. }, .. } = trial;
-        let roofs = roofs.map(|roofs| roofs.for_kernel(trial.uses_matrix_units));
+        let roofs = roofs.map(|roofs| roofs.for_kernel(trial.arithmetic));
         let cold = trial.cold && roofs.is_none_or(|roofs| roofs.bound(trace.cost) == Bound::Memory);
         let timing = KernelTiming::planned(&case.name, trace.cost, &trace.chosen(), cold);
         let benchmark = async {

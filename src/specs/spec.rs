@@ -174,6 +174,10 @@ impl Spec {
         &self.source
     }
 
+    pub(crate) fn fp32_lanes(&self) -> Option<u32> {
+        self.fp32_lanes
+    }
+
     /// Whether a lane can start two multiply-adds a clock, which only some code achieves.
     pub(super) fn dual_issue(&self) -> bool {
         self.architecture().is_some_and(|name| name.starts_with("RDNA 3") || name.starts_with("RDNA 4"))

@@ -2,7 +2,7 @@
 
 use web_time::Instant;
 
-use crate::cases::{Effort, Prepared, sample};
+use crate::cases::{Copies, Effort, Trial, sample};
 use crate::getters::with_getters;
 use crate::runtime::Choice;
 use crate::{Error, Gpu, Result};
@@ -12,6 +12,9 @@ const WINNING_SHARE: f64 = 0.97;
 
 /// After a single run this many times as long as the best, a variant is not sampled further.
 const HOPELESS_RATIO: f64 = 2.0;
+
+/// Several times the largest cache of a laptop's GPU.
+const COLD_BYTES: u64 = 256 << 20;
 
 with_getters! {
     /// The result of a search for one class of shapes.
@@ -39,14 +42,16 @@ fn pairs<'a>(rejected: &'a [(&str, Error)]) -> impl ExactSizeIterator<Item = (&'
 /// Tries the candidates of `choice` in order, and starts no other after `deadline` once one has worked.
 pub(super) async fn search(
     gpu: &Gpu,
-    case: &Prepared<'_>,
+    trial: &Trial,
     choice: &Choice,
     deadline: Option<Instant>,
     starting: &mut (impl FnMut(&'static str) + ?Sized),
 ) -> Result<Tuned> {
     let forcing = |variant| gpu.with_overrides(|overrides| overrides.variant = Some(variant));
-    let time =
-        async |gpu: &Gpu, effort| sample(gpu, effort, || case.run(gpu).map(drop)).await.map(|samples| samples.seconds);
+    let verified = trial.stand_in.as_ref().unwrap_or(&trial.case).prepare(gpu)?;
+    let timed = if trial.stand_in.is_some() { trial.case.prepare_for_timing(gpu)? } else { verified.clone() };
+    let working_set_bytes = if trial.cold { COLD_BYTES } else { 0 };
+    let mut copies = Copies::new(gpu, timed, trial.case.trace(gpu)?.cost, working_set_bytes)?;
     let (mut best, mut default_seconds) = (None, None);
     let (mut untried, mut rejected) = (0, Vec::new());
 
@@ -56,8 +61,8 @@ pub(super) async fn search(
             continue;
         }
         starting(variant);
-        let trial = forcing(variant);
-        match case.verify(&trial).await {
+        let challenger = forcing(variant);
+        match verified.verify(&challenger).await {
             Ok(()) => {}
             Err(error @ Error::DeviceLost { .. }) => return Err(error),
             Err(error) => {
@@ -67,18 +72,21 @@ pub(super) async fn search(
         }
         let Some((leader, leader_seconds)) = best else {
             // The first to run also brings the device's clock up.
-            let seconds = time(&trial, Effort { warm_up_seconds: 0.3, ..Effort::RANK }).await?;
+            let seconds = time(&mut copies, &challenger, Effort { warm_up_seconds: 0.3, ..Effort::RANK }).await?;
             default_seconds = rejected.is_empty().then_some(seconds);
             best = Some((variant, seconds));
             continue;
         };
-        if trial.time_async(|| case.run(&trial).map(drop)).await?.seconds() > HOPELESS_RATIO * leader_seconds + 1e-3 {
+        challenger.precompile(|| copies.run_next(&challenger))?;
+        if challenger.time_async(|| copies.run_next(&challenger)).await?.seconds()
+            > HOPELESS_RATIO * leader_seconds + 1e-3
+        {
             continue;
         }
         // Speeds drift, so a challenger must also beat the leader as it runs now.
-        let seconds = time(&trial, Effort::RANK).await?;
+        let seconds = time(&mut copies, &challenger, Effort::RANK).await?;
         if seconds < WINNING_SHARE * leader_seconds
-            && seconds < WINNING_SHARE * time(&forcing(leader), Effort::RANK).await?
+            && seconds < WINNING_SHARE * time(&mut copies, &forcing(leader), Effort::RANK).await?
         {
             best = Some((variant, seconds));
         }
@@ -89,4 +97,8 @@ pub(super) async fn search(
         }
         None => Err(rejected.swap_remove(0).1),
     }
+}
+
+async fn time(copies: &mut Copies<'_>, gpu: &Gpu, effort: Effort) -> Result<f64> {
+    Ok(sample(gpu, effort, || copies.run_next(gpu)).await?.seconds)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use web_time::Instant;
 
 use super::search::{Tuned, search};
-use crate::cases::{Case, Observer, Progress, catalogue};
+use crate::cases::{Observer, Progress, Trial, catalogue};
 use crate::runtime::Choice;
 use crate::{Gpu, Result};
 
@@ -30,6 +30,7 @@ use crate::{Gpu, Result};
 pub struct Tuner<'a> {
     gpu: Gpu,
     cases: Vec<String>,
+    trials: Vec<Trial>,
     budget: Duration,
     must_save: bool,
     observer: Observer<'a>,
@@ -41,6 +42,7 @@ impl<'a> Tuner<'a> {
         Self {
             gpu: gpu.clone(),
             cases: Vec::new(),
+            trials: Vec::new(),
             budget: Duration::from_secs(120),
             must_save: false,
             observer: Observer::new(|_| ()),
@@ -51,6 +53,12 @@ impl<'a> Tuner<'a> {
     pub fn case(mut self, name: impl Into<String>) -> Self {
         self.cases.push(name.into());
         self
+    }
+
+    /// Tunes `trials` instead of the usual cases.
+    #[doc(hidden)]
+    pub fn trials(self, trials: Vec<Trial>) -> Self {
+        Self { trials, ..self }
     }
 
     /// The time to share among the cases. The trial under way when it ends is finished.
@@ -87,35 +95,38 @@ impl<'a> Tuner<'a> {
         if self.must_save {
             self.gpu.check_tuning_file()?;
         }
-        let trials = searches.iter().map(|(_, choice)| choice.candidates.len()).sum();
+        let steps = searches.iter().map(|(_, choice)| choice.candidates.len()).sum();
         let mut results = Vec::new();
-        for (case, choice) in &searches {
+        for (trial, choice) in &searches {
             let left = self.budget.saturating_sub(start.elapsed());
             if left.is_zero() && !results.is_empty() {
                 log::warn!("the time ran out with {} of {} classes tuned", results.len(), searches.len());
                 break;
             }
             let deadline = Instant::now().checked_add(left / (searches.len() - results.len()) as u32);
-            let mut starting = |variant| self.observer.begin(format!("{} as {variant}", case.name), trials);
-            let tuned = search(&self.gpu, &case.prepare(&self.gpu)?, choice, deadline, &mut starting).await?;
+            let mut starting = |variant| self.observer.begin(format!("{} as {variant}", trial.case.name), steps);
+            let tuned = search(&self.gpu, trial, choice, deadline, &mut starting).await?;
             match self.gpu.keep_winner(&choice.class, tuned.variant) {
                 Err(error) if !self.must_save => log::warn!("{error}"),
                 saved => saved?,
             }
             results.push(tuned);
+            self.gpu.release_unused();
         }
         Ok(results)
     }
 
     /// Each class in which the cases have a choice, with the first case that meets it.
-    fn searches(&self) -> Result<Vec<(Case, Choice)>> {
-        let names = if self.cases.is_empty() { catalogue::usual().collect() } else { self.cases.clone() };
-        let mut searches: Vec<(Case, Choice)> = Vec::new();
-        for name in names {
-            let case = catalogue::parse(&name)?;
-            for choice in case.trace(&self.gpu)?.choices {
+    fn searches(&self) -> Result<Vec<(Trial, Choice)>> {
+        let has_none = self.cases.is_empty() && self.trials.is_empty();
+        let names = if has_none { catalogue::usual().collect() } else { self.cases.clone() };
+        let named = names.iter().map(|name| catalogue::parse(name).map(Trial::from));
+        let mut searches: Vec<(Trial, Choice)> = Vec::new();
+        for trial in named.chain(self.trials.iter().cloned().map(Ok)) {
+            let trial = trial?;
+            for choice in trial.case.trace(&self.gpu)?.choices {
                 if choice.candidates.len() > 1 && searches.iter().all(|(_, other)| other.class != choice.class) {
-                    searches.push((case.clone(), choice));
+                    searches.push((trial.clone(), choice));
                 }
             }
         }

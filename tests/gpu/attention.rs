@@ -8,7 +8,7 @@ use ridgepoint::internal::cases::catalogue::attention::{Outputs, Setup, one_batc
 use ridgepoint::internal::cases::{Input, runs};
 use ridgepoint::internal::reference::attention::Options;
 use ridgepoint::internal::runtime::{Capabilities, Family};
-use ridgepoint::{Attention, DType, Error, Gpu, KvCache, Result, Tensor};
+use ridgepoint::{Attention, DType, Error, Gpu, KvCache, Precision, Result, Tensor};
 
 use crate::support::{
     arrangement, assert_matches_twin, assert_some_variant_matches_twin, gpu, gpu_with, seeded, size, untuned,
@@ -65,6 +65,7 @@ prop_compose! {
             cache_lengths: (lengths == Some(true)).then(length_input),
             sinks: sinks.map(|dtype| Input::random(&[heads], dtype).arranged(views[4])),
             options,
+            precision: Precision::Full,
             outputs,
         }
     }

@@ -2,6 +2,7 @@
 
 use ridgepoint::internal::cases::catalogue::matmul::Product;
 use ridgepoint::internal::cases::{Input, catalogue};
+use ridgepoint::internal::runtime::Arithmetic;
 use ridgepoint::internal::runtime::{Family, Kernel};
 use ridgepoint::{Attention, DType, Error, Gpu, Result, Tensor};
 
@@ -35,7 +36,13 @@ fn broken(kernel: &Kernel, source: String, is_hit: impl Fn(&str) -> bool) -> Str
 fn matrix_units_that_fail_their_self_test_are_turned_off() -> Result<()> {
     let faults: [fn(&Kernel, String) -> String; 3] = [
         |_, source| source.replace("= coopMultiplyAdd(", "= 2.0 * coopMultiplyAdd("),
-        |kernel, source| if kernel.uses_matrix_units() { source.replace("workgroupBarrier();", "") } else { source },
+        |kernel, source| {
+            if kernel.arithmetic() == Arithmetic::MatrixUnits {
+                source.replace("workgroupBarrier();", "")
+            } else {
+                source
+            }
+        },
         |kernel, source| broken(kernel, source, |name| name.contains("matrix")),
     ];
     for gpu in faults.into_iter().filter_map(preferring_matrix_units) {

@@ -6,6 +6,7 @@ mod catalogue;
 mod copy;
 mod elementwise;
 mod embedding;
+mod fast;
 mod faults;
 mod formats;
 mod matmul;

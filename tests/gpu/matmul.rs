@@ -9,7 +9,8 @@ use ridgepoint::internal::runtime::{Capabilities, Family};
 use ridgepoint::{Activation, DType, Error, Gpu, Matmul, Precision, Tensor};
 
 use crate::support::{
-    arrangement, assert_matches_twin, assert_some_variant_matches_twin, gpu, gpu_with, seeded, size, untuned,
+    arrangement, assert_matches_twin, assert_refused, assert_some_variant_matches_twin, counting, gpu, gpu_with,
+    seeded, size, untuned,
 };
 
 fn float() -> impl Strategy<Value = DType> + Clone {
@@ -271,4 +272,11 @@ fn wrong_arguments_are_named() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_weight_that_cannot_stand_beside_is_refused() {
+    let [a, b, deeper] = [[2, 4], [4, 3], [5, 3]].map(|shape| counting(gpu(), &shape));
+    assert_refused(Matmul::new(&a, &b).beside(&deeper).run(), &["[5, 3]", "differ only in the last axis"]);
+    assert_refused(Matmul::new(&a, &b).gated(&b).beside(&b).run(), &["beside a gated product"]);
 }

@@ -87,8 +87,15 @@ impl Model {
     fn matmul(&self, other: &Self) -> Option<Self> {
         let batch = |x: &Self| x.shape()[..x.shape().len().saturating_sub(2)].to_vec();
         common_shape(&batch(self), &batch(other))?;
-        let plain =
-            matmul::Options { norm: None, gated: None, alpha: 1.0, bias: None, activation: None, residual: None };
+        let plain = matmul::Options {
+            beside: &[],
+            norm: None,
+            gated: None,
+            alpha: 1.0,
+            bias: None,
+            activation: None,
+            residual: None,
+        };
         (self.shape().last()? == other.shape().get(batch(other).len())?)
             .then(|| Self::new(matmul::matmul(&self.read(), &other.read(), false, plain).to_array()))
     }

@@ -5,6 +5,7 @@ mod collect;
 mod conventions;
 mod devices;
 mod files;
+mod model;
 mod predict;
 mod roofline;
 mod run;

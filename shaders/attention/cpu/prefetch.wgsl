@@ -4,9 +4,8 @@
 
 #for T in [k, v]
 fn T_prefetch(work: Work, key: u32) {
-    const QUADS = {{ "VALUE_QUADS" if T.name == "v" else "HEAD_QUADS" }};
     @unroll for (var i = 0u; i < select(0u, 4u, PREFETCH); i++) {
-        @unroll for (var quad = 0u; quad < QUADS; quad += 128u / T_BITS) {
+        @unroll for (var quad = 0u; quad < T_QUADS; quad += 128u / T_BITS) {
             prefetch(T_columns(T_start(work, key + i), quad).x);
         }
     }

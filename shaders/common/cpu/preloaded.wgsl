@@ -9,3 +9,7 @@ var<private> T_data: array<u32, {{ 2 * preloaded[T.name] }}>;
 fn T_load(number: u32) -> u32 {
     return T_data[number];
 }
+
+fn T_vector(number: u32) -> vec4u {
+    return vec4(T_data[4u * number], T_data[4u * number + 1u], T_data[4u * number + 2u], T_data[4u * number + 3u]);
+}

@@ -1,64 +1,72 @@
-// Reads an input in a block format. Formats are decoded in chunks of 32 elements, each of which is two slices of 16.
-// The format's file gives:
+// Reads an input in a block format. A slice is 16 neighbouring elements, and a chunk is two slices. Loading a slice and
+// decoding it are separate steps, so that a kernel can do other work between them. The format's file gives:
 //
-//   T_header(index) -> T_Header           what both slices need, of the chunk that holds `index`
-//   T_slice_of(header, which) -> Slice    slice 0 or 1 of that chunk
-//   T_SIGNED                              whether codes may be negative, in which case the offset is zero
+//   T_fetch(chunk, which) -> T_Raw     loads slice 0 or 1 of a chunk
+//   T_slice_of(raw) -> Slice           decodes it
+//   T_SIGNED                           whether codes may be negative, in which case the offset is zero
+//   T_ZERO                             the code that stands for zero in every slice, or 0 if there is none
+//   T_SCALES                           the scales in a chunk: 1, or 2 if each slice has its own
+//
+// Slices that share bytes form a span, which loads each of those bytes once:
+//
+//   T_SPAN                             the slices in a span
+//   T_fetch_span(span) -> T_Span       loads them
+//   T_span_slice(span, i) -> u32       the number of slice `i` of a span, among all slices
 
 #include "dtypes/blocks.wgsl"
 #include "dtypes/" ~ T.dtype ~ ".wgsl"
 
-// Blocks need not start on a word, so formats read by byte address. This has the bytes up to the end of the word.
-fn T_bytes(address: u32) -> u32 {
-    return T_load(address / 4u) >> (address % 4u * 8u);
-}
-
-// The f16 at an even address.
-fn T_half(address: u32) -> f32 {
-    return unpack_scales(T_bytes(address)).x;
-}
+alias T_Span = array<T_Raw, T_SPAN>;
 
 // Four words, from word `first`.
 fn T_four_words(first: u32) -> vec4u {
     return vec4(T_load(first), T_load(first + 1u), T_load(first + 2u), T_load(first + 3u));
 }
 
-// Sixteen bytes from any address. The second shift is in two steps, since shifting by 32 does nothing.
-fn T_words(address: u32) -> vec4u {
-    let low = T_four_words(address / 4u);
-    let high = vec4(low.yzw, T_load((address + 15u) / 4u));
-    let shift = vec4(address % 4u * 8u);
-    return (low >> shift) | ((high << (31u - shift)) << vec4(1u));
-}
-
-// The same from an even address, which takes fewer instructions.
-fn T_even_words(address: u32) -> vec4u {
-    let low = T_four_words(address / 4u);
-    return select(low, middle_words(low, vec4(low.yzw, T_load((address + 15u) / 4u))), address % 4u != 0u);
+// Sixteen bytes. Blocks need not start on a word, so formats read by byte address.
+fn T_unaligned(address: u32) -> Unaligned {
+    return Unaligned(T_four_words(address / 4u), T_load((address + 15u) / 4u), address);
 }
 
 fn T_slice(index: u32) -> Slice {
-    return T_slice_of(T_header(index), index / 16u % 2u);
+    return T_slice_of(T_fetch(index / 32u, index / 16u % 2u));
 }
 
-// The values of the four `codes`, which are one word of `slice`.
-fn T_dequantize(slice: Slice, codes: u32) -> vec4f {
+// One word of a slice's codes, as floats.
+fn T_codes(word: u32) -> vec4f {
     if T_SIGNED {
-        return slice.scale * signed_bytes(codes);
+        return signed_bytes(word);
     }
-    return fma(vec4(slice.scale), unsigned_bytes(codes), vec4(slice.offset));
+    return unsigned_bytes(word);
+}
+
+// The values of one `word` of a slice's codes.
+fn T_dequantize(slice: Slice, word: u32) -> vec4f {
+    if T_SIGNED {
+        return slice.scale * T_codes(word);
+    }
+    return fma(vec4(slice.scale), T_codes(word), vec4(slice.offset));
+}
+
+fn T_values(raw: T_Raw) -> mat4x4f {
+    let slice = T_slice_of(raw);
+    return mat4x4(
+        T_dequantize(slice, slice.codes.x), T_dequantize(slice, slice.codes.y),
+        T_dequantize(slice, slice.codes.z), T_dequantize(slice, slice.codes.w),
+    );
 }
 
 fn T_chunk(index: u32) -> array<vec4f, 8> {
-    let header = T_header(index);
-    let low = T_slice_of(header, 0u);
-    let high = T_slice_of(header, 1u);
-    return array(
-        T_dequantize(low, low.codes.x), T_dequantize(low, low.codes.y),
-        T_dequantize(low, low.codes.z), T_dequantize(low, low.codes.w),
-        T_dequantize(high, high.codes.x), T_dequantize(high, high.codes.y),
-        T_dequantize(high, high.codes.z), T_dequantize(high, high.codes.w),
-    );
+    var slices: T_Span;
+    if T_SPAN == 2u {
+        slices = T_fetch_span(index / 32u);
+    } else {
+        slices[0] = T_fetch(index / 32u, 0u);
+        slices[1] = T_fetch(index / 32u, 1u);
+    }
+    let low = T_values(slices[0]);
+    let high = T_values(slices[1]);
+    return array(low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]);
 }
 
 fn T_quad_around(index: u32) -> vec4f {
@@ -81,4 +89,15 @@ fn T_quad(index: u32, step: u32, count: u32) -> vec4f {
     }
     return quad;
     #endif
+}
+
+// A lone quad has no packed form, so it is decoded as it is loaded.
+alias T_Packed = vec4f;
+
+fn T_packed_quad(index: u32, step: u32, count: u32) -> T_Packed {
+    return T_quad(index, step, count);
+}
+
+fn T_decode(quad: T_Packed) -> vec4f {
+    return quad;
 }

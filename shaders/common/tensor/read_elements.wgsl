@@ -14,7 +14,11 @@ fn T_at(index: u32) -> T_Scalar {
     return T_decode(T_Packed(T_bits(index))).x;
 }
 
-fn T_quad(index: u32, step: u32, count: u32) -> vec4<T_Scalar> {
+fn T_packed_quad(index: u32, step: u32, count: u32) -> T_Packed {
     let at = index + min(vec4(0u, 1u, 2u, 3u), vec4(count - 1u)) * step;
-    return T_decode(T_pack(vec4(T_bits(at.x), T_bits(at.y), T_bits(at.z), T_bits(at.w))));
+    return T_pack(vec4(T_bits(at.x), T_bits(at.y), T_bits(at.z), T_bits(at.w)));
+}
+
+fn T_quad(index: u32, step: u32, count: u32) -> vec4<T_Scalar> {
+    return T_decode(T_packed_quad(index, step, count));
 }

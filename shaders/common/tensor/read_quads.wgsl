@@ -6,6 +6,10 @@ fn T_nth_quad(number: u32) -> vec4<T_Scalar> {
     return T_decode(T_load(number));
 }
 
+fn T_packed_quad(index: u32, step: u32, count: u32) -> T_Packed {
+    return T_load(index / 4u);
+}
+
 fn T_quad(index: u32, step: u32, count: u32) -> vec4<T_Scalar> {
     return T_nth_quad(index / 4u);
 }

@@ -69,7 +69,7 @@ fn load_row(tile: Tile, k: u32, lane: u32) -> f32 {
             let at = k + (turn * WORKGROUP + min(lane, TAKEN - 1u)) * RUN + 4u * i;
             let a = select(vec4f(), a_along(a_line(tile, 0u), at, 4u), exists);
             squares = add_dot(squares, a, a);
-            row[turn][i] = select(vec4f(), weighted(a, at, 4u), exists);
+            row[turn][i] = select(vec4f(), a * norm_weights(at, 4u), exists);
         }
     }
     return squares;
@@ -100,7 +100,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         }
     }
 
-    let factor = norm_factor(tile, subgroupAdd(squares));
+    let factor = norm_factor(a_line(tile, 0u), subgroupAdd(squares));
     for (var first = 0u; first < columns; first += COLUMNS_TOGETHER) {
         let sums = totals[first / COLUMNS_TOGETHER] * factor;
         store(tile, tile.row, tile.column + first + own, OWN_COLUMNS, select(sums, after_prefetches(sums), PREFETCH));

@@ -16,13 +16,12 @@ fn T_first_line(tile: Tile) -> u32 {
     return select(tile.column, tile.row, T_IS_LEFT);
 }
 
-// The plan gives `c` the strides of `b`.
 fn T_line_step() -> u32 {
-    return select(select(params.b.inner.x, params.a.inner.y, T_IS_LEFT), 1u, T_ALIGNED && !T_ALONG_DEPTH);
+    return select(select(params.T.inner.x, params.T.inner.y, T_IS_LEFT), 1u, T_ALIGNED && !T_ALONG_DEPTH);
 }
 
 fn T_depth_step() -> u32 {
-    return select(select(params.b.inner.y, params.a.inner.x, T_IS_LEFT), 1u, T_ALIGNED && T_ALONG_DEPTH);
+    return select(select(params.T.inner.y, params.T.inner.x, T_IS_LEFT), 1u, T_ALIGNED && T_ALONG_DEPTH);
 }
 
 // Where `line` starts. A core can find that once, and pass it to `T_along` and `T_run` for each depth.
@@ -33,6 +32,11 @@ fn T_line(tile: Tile, line: u32) -> u32 {
 // `count` values of a line, from depth `k`.
 fn T_along(start: u32, k: u32, count: u32) -> vec4f {
     return T_quad(start + k * T_depth_step(), T_depth_step(), count);
+}
+
+// The same with zeros beyond the end, from any multiple of four.
+fn T_padded(start: u32, k: u32) -> vec4f {
+    return select(vec4f(), T_along(start, quad_for(k).x, quad_for(k).y), exists_from(k));
 }
 
 // The four lines from `line`, a multiple of four. A core can find them once, as it can a `T_line`.

@@ -50,7 +50,10 @@ impl Subgroup<'_> {
             ));
         }
         let (start, stride) = (tile.at.offset as usize + dynamic[0] as usize, stride[0] as usize);
-        let alignment = (side * leaf.bytes()).min(16);
+        // Vulkan's rule. Metal has none.
+        let widest = (side * leaf.bytes()).min(16);
+        let is_aligned = start.is_multiple_of(widest) && stride.is_multiple_of(widest);
+        let alignment = if self.aligns_fragments || is_aligned { widest } else { leaf.bytes() };
         if !start.is_multiple_of(alignment) || !stride.is_multiple_of(alignment) {
             let detail =
                 format!("the start, {start}, and the stride, {stride}, must be multiples of {alignment} bytes");

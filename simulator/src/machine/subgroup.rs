@@ -27,6 +27,7 @@ pub struct Subgroup<'a> {
     code: &'a Code,
     pub number: u16,
     pub width: usize,
+    pub aligns_fragments: bool,
     siblings: usize,
     /// Each lane's `local_invocation_index`. A last subgroup may have fewer lanes than its width.
     invocations: Vec<u32>,
@@ -52,7 +53,20 @@ impl<'a> Subgroup<'a> {
             }
             let invocations = (first as u32..size).step_by(step).take(width).collect();
             let (number, slots) = (number as u16, vec![0; code.slots]);
-            Self { code, number, width, siblings, invocations, registers, active: 0, slots, next: 0, turns: 0 }
+            let aligns_fragments = options.aligns_fragments;
+            Self {
+                code,
+                number,
+                width,
+                aligns_fragments,
+                siblings,
+                invocations,
+                registers,
+                active: 0,
+                slots,
+                next: 0,
+                turns: 0,
+            }
         };
         (0..siblings).map(subgroup).collect()
     }

@@ -4,6 +4,7 @@ mod adapter_args;
 mod commands;
 mod failure;
 mod files;
+mod model_args;
 mod output;
 mod progress;
 mod report_args;

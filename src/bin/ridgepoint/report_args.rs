@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ridgepoint::Gpu;
 use ridgepoint::internal::units::parse;
 use ridgepoint::internal::view::Document;
-use ridgepoint::roofline::{Report, Survey};
+use ridgepoint::roofline::{Report, Roofs, Survey};
 
 use crate::adapter_args::AdapterArgs;
 use crate::failure::{Failure, Outcome};
@@ -76,9 +76,7 @@ impl ReportArgs {
         self.check_files(None)?;
         let gpu = self.adapter.open()?;
         self.check_files(gpu.tuning_file())?;
-        let report = survey(&gpu, |survey| {
-            choose(self.budget.into_iter().fold(survey.quick(self.quick), Survey::memory_budget))
-        })?;
+        let report = survey(&gpu, |survey| choose(self.sized(survey)))?;
         let sheet = self.specs.for_adapter(&report.identity())?;
         let report = report.with_datasheet(&sheet);
 
@@ -87,6 +85,25 @@ impl ReportArgs {
         let printed = output.print(&report, || document.text(output::bold));
         let saved = self.save.as_ref().map_or(Ok(()), |path| files::write(path, &report.json()));
         saved.and(self.drawings.write(&document, || report.svg())).and(completeness(&report)).and(printed)
+    }
+
+    pub fn open(&self) -> Outcome<Gpu> {
+        self.adapter.open()
+    }
+
+    pub fn is_quick(&self) -> bool {
+        self.quick
+    }
+
+    /// Measures the roofs alone.
+    pub fn roofs(&self, gpu: &Gpu) -> Outcome<Roofs> {
+        let report = survey(gpu, |survey| self.sized(survey).probes(&Roofs::probes(gpu)))?;
+        completeness(&report)?;
+        report.roofs().ok_or_else(|| Failure::Failed("the roofs could not be measured".into()))
+    }
+
+    fn sized<'a>(&self, survey: Survey<'a>) -> Survey<'a> {
+        self.budget.into_iter().fold(survey.quick(self.quick), Survey::memory_budget)
     }
 
     fn check_files(&self, tuning_cache: Option<&Path>) -> Outcome {

@@ -4,7 +4,7 @@ use super::Recipe;
 use crate::cases::{Arrangement, Case, Input, Tolerance};
 use crate::reference::Array;
 use crate::reference::attention::{self as twin, Options};
-use crate::{Attention, DType, Result, Tensor};
+use crate::{Attention, DType, Precision, Result, Tensor};
 
 const SIZES: &[&str] = &["HEADS", "QUERIES", "KEYS", "HEAD_SIZE"];
 
@@ -20,6 +20,12 @@ pub(super) const RECIPES: &[Recipe] = &[
         sizes: SIZES,
         usual: &["8x512x512x64", "8x512x512x64:f16"],
         build: |sizes, dtype| one_batch(sizes, dtype).with(|options| options.causal = true).case(),
+    },
+    Recipe {
+        operation: "fast_causal",
+        sizes: SIZES,
+        usual: &["8x512x512x128:f16"],
+        build: |sizes, dtype| over_a_cache(sizes, dtype).case(),
     },
 ];
 
@@ -42,13 +48,14 @@ pub struct Setup {
     pub cache_lengths: Option<Input>,
     pub sinks: Option<Input>,
     pub options: Options,
+    pub precision: Precision,
     pub outputs: Outputs,
 }
 
 impl Setup {
     pub fn new(q: Input, k: Input, v: Input) -> Self {
-        let (options, outputs) = (Options::default(), Outputs::Plain);
-        Self { q, k, v, mask: None, key_lengths: None, cache_lengths: None, sinks: None, options, outputs }
+        let (options, precision, outputs) = (Options::default(), Precision::Full, Outputs::Plain);
+        Self { q, k, v, mask: None, key_lengths: None, cache_lengths: None, sinks: None, options, precision, outputs }
     }
 
     pub fn with(mut self, change: impl FnOnce(&mut Options)) -> Self {
@@ -57,11 +64,14 @@ impl Setup {
     }
 
     pub fn case(self) -> Case {
-        let Self { q, k, v, mask, key_lengths, cache_lengths, sinks, options, outputs } = self;
+        let Self { q, k, v, mask, key_lengths, cache_lengths, sinks, options, precision, outputs } = self;
         let name = format!("attention {} {:?} over {} {:?}", q.dtype(), q.shape(), v.dtype(), v.shape());
-        // Matrix units take the weights in f16.
-        let rounds_weights = [&q, &k, &v].iter().all(|input| input.dtype() == DType::F16);
-        let tolerance = Tolerance::absolute(if rounds_weights { 5e-4 } else { 1e-5 });
+        // Matrix units take the weights in f16. Where they round the queries too, each score is off by as much.
+        let tolerance = Tolerance::absolute(match precision {
+            _ if [&q, &k, &v].iter().all(|input| input.dtype() == DType::F16) => 5e-4,
+            Precision::Full => 1e-5,
+            _ => 2e-3,
+        });
         let mask_is_bool = mask.as_ref().is_some_and(|mask| mask.dtype() == DType::Bool);
         let destination = match outputs {
             Outputs::Into(dtype, arrangement) => {
@@ -77,7 +87,7 @@ impl Setup {
                 Some(inputs.len() - 1)
             });
         let operation = move |x: &[Tensor]| -> Result<Vec<Tensor>> {
-            let call = Attention::new(&x[0], &x[1], &x[2]).causal(options.causal);
+            let call = Attention::new(&x[0], &x[1], &x[2]).causal(options.causal).precision(precision);
             let call = given(call, options.query_offset, Attention::query_offset);
             let call = given(call, options.window, |call, (left, right)| call.window(left, right));
             let call = given(call, options.scale, Attention::scale);
@@ -129,6 +139,12 @@ pub fn one_batch(sizes: &[usize], dtype: DType) -> Setup {
     Setup::new(queries(&[1, sizes[0], sizes[1], sizes[3]], dtype), keys.clone(), keys)
 }
 
+/// As a model calls it under [`Precision::Fast`]: causal, with f32 queries and a cache of `dtype`.
+pub fn over_a_cache(sizes: &[usize], dtype: DType) -> Setup {
+    let q = queries(&[1, sizes[0], sizes[1], sizes[3]], DType::F32);
+    Setup { q, precision: Precision::Fast, ..one_batch(sizes, dtype) }.with(|options| options.causal = true)
+}
+
 pub(super) fn checks() -> Vec<Case> {
     let named = |(name, case): (&str, Case)| case.named(format!("attention {name}"));
     options().into_iter().chain(known_faults()).map(named).collect()
@@ -172,6 +188,8 @@ fn options() -> Vec<(&'static str, Case)> {
                 })
                 .case(),
         ),
+        ("with f32 queries on an f16 cache", over_a_cache(&[1, 70, 200, 128], F16).case()),
+        ("rounded to f16, with heads of 256", over_a_cache(&[1, 20, 70, 256], BF16).case()),
         ("of grouped heads over an f16 cache", Setup::new(queries(&[1, 6, 1, 64], F32), cache.clone(), cache).case()),
     ]
 }
@@ -197,7 +215,17 @@ fn known_faults() -> Vec<(&'static str, Case)> {
         setup.with(|options| options.softcap = Some(cap)).case().giving(&[0.952_574_127])
     };
     let forties = Input::constant(&[1, 1, 65, 64], F16, 40.0);
+    let fast = over_a_cache(&[1, 33, 130, 16], F32);
+    // Each key scores 0.2 more than the one before it, so the highest score keeps rising.
+    let rising = Setup {
+        q: Input::constant(&[1, 1, 33, 16], F32, 1.0),
+        k: Input::from_fn(&[1, 1, 130, 16], F16, |i| (i / 16) as f64 * 0.05),
+        ..fast.clone()
+    };
+    let large_queries = Setup { q: Input::uniform(&[1, 1, 33, 16], F32, -4e20, 4e20), ..fast };
     vec![
+        ("with rising scores", rising.case()),
+        ("with queries beyond f16", large_queries.with(|options| options.scale = Some(0.25e-20)).case()),
         ("with heads of 64", ones(64, F32).case().giving(&[1.0])),
         ("with heads of 128", ones(128, F32).case().giving(&[1.0])),
         ("with f16 heads of 128", ones(128, F16).case().giving(&[1.0])),

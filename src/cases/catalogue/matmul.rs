@@ -19,6 +19,36 @@ pub(super) const RECIPES: &[Recipe] = &[
         build: |sizes, dtype| Product::linear(sizes, dtype).case(),
     },
     Recipe {
+        operation: "normed",
+        sizes: &["M", "N", "K"],
+        usual: &[],
+        build: |sizes, dtype| Product::normalized(sizes, dtype).case(),
+    },
+    Recipe {
+        operation: "gated",
+        sizes: &["M", "N", "K"],
+        usual: &["1x4096x2048:q4_k"],
+        build: |sizes, dtype| Product::normalized_and_gated(sizes, dtype).case(),
+    },
+    Recipe {
+        operation: "fast",
+        sizes: &["M", "N", "K"],
+        usual: &["512x1536x1024:q4_k"],
+        build: |sizes, dtype| Product::linear(sizes, dtype).fast().case(),
+    },
+    Recipe {
+        operation: "fast_normed",
+        sizes: &["M", "N", "K"],
+        usual: &[],
+        build: |sizes, dtype| Product::normalized(sizes, dtype).fast().case(),
+    },
+    Recipe {
+        operation: "fast_gated",
+        sizes: &["M", "N", "K"],
+        usual: &[],
+        build: |sizes, dtype| Product::normalized_and_gated(sizes, dtype).fast().case(),
+    },
+    Recipe {
         operation: "mixed",
         sizes: &["M", "N", "K"],
         usual: &["512x1536x576:q4_0"],
@@ -41,6 +71,8 @@ pub struct Product {
     pub b: Input,
     /// Whether `b` is passed with its last two axes swapped, as a layer's weight is.
     pub b_transposed: bool,
+    /// More weights beside `b`, which are passed as it is.
+    pub neighbours: Vec<Input>,
     /// The weight of an RMS norm of `a`.
     pub norm: Option<Input>,
     /// The second weight of a gated product, which is passed as `b` is.
@@ -61,6 +93,7 @@ impl Product {
             a,
             b,
             b_transposed: false,
+            neighbours: Vec::new(),
             norm: None,
             gated: None,
             alpha: 1.0,
@@ -86,16 +119,37 @@ impl Product {
         Self { b_transposed: true, ..Self::new(x, weight) }
     }
 
+    /// [`linear`](Self::linear) after an RMS norm.
+    pub fn normalized(sizes: &[usize], dtype: DType) -> Self {
+        Self { norm: Some(Input::random(&sizes[2..], DType::F32)), ..Self::linear(sizes, dtype) }
+    }
+
     /// [`linear`](Self::linear) as the first half of a Llama model's feed-forward layer.
     pub fn normalized_and_gated(sizes: &[usize], dtype: DType) -> Self {
-        let (layer, norm) = (Self::linear(sizes, dtype), Some(Input::random(&sizes[2..], DType::F32)));
-        Self { norm, gated: Some(layer.b.clone()), activation: Some(Activation::Silu), ..layer }
+        let layer = Self::normalized(sizes, dtype);
+        Self { gated: Some(layer.b.clone()), activation: Some(Activation::Silu), ..layer }
+    }
+
+    /// Under [`Precision::Fast`], on activations that rounding to bytes leaves alone: in each chunk of 32 they are whole
+    /// multiples of a 127th of the largest, after the norm's weight too. One twin then holds every route to f16's error.
+    pub fn fast(self) -> Self {
+        let depth = self.a.shape().last().copied().unwrap_or(1);
+        let draw = |number: usize| fastrand::Rng::with_seed(number as u64);
+        let size_of_chunk = move |index: usize| 0.25 + 0.75 * draw(!(index / 32)).f64();
+        let a = Input::from_fn(self.a.shape(), self.a.dtype(), move |index| {
+            let code = if index % depth % 32 == index / depth % 32 { -127 } else { draw(index).i8(-127..) };
+            f64::from(code) / 127.0 * size_of_chunk(index - index % depth % 32)
+        });
+        let weight = move |index: usize| size_of_chunk(index) * if draw(index).bool() { 1.0 } else { -1.0 };
+        let norm = self.norm.as_ref().map(|norm| Input::from_fn(norm.shape(), norm.dtype(), weight));
+        Self { a, norm, precision: Precision::Fast, ..self }
     }
 
     pub fn case(self) -> Case {
-        let Self { a, b, b_transposed, norm, gated, alpha, bias, activation, residual, precision, out } = self;
+        let Self { a, b, b_transposed, neighbours, norm, gated, alpha, bias, activation, residual, precision, out } =
+            self;
         let name = format!(
-            "matmul {} {:?} by {} {:?}{}{}{}",
+            "matmul {} {:?} by {} {:?}{}{}{}{}{}",
             a.dtype(),
             a.shape(),
             b.dtype(),
@@ -103,17 +157,21 @@ impl Product {
             if b_transposed { " transposed" } else { "" },
             if norm.is_some() { ", normalised" } else { "" },
             if gated.is_some() { ", gated" } else { "" },
+            String::from_iter(neighbours.iter().map(|other| format!(", beside {}", other.dtype()))),
+            if precision == Precision::Fast { ", fast" } else { "" },
         );
         let depth = a.shape().last().copied().unwrap_or(0);
         // Rounding to f16 adds an error of up to 2^-11 to each factor.
-        let rounds_to_f16 = precision == Precision::Mixed || (a.dtype() != DType::F32 && b.dtype().is_block());
+        let rounds_to_f16 = precision != Precision::Full || (a.dtype() != DType::F32 && b.dtype().is_block());
         let tolerance =
             Tolerance::for_sum(depth).absolute + if rounds_to_f16 { 1e-3 * (depth as f64).sqrt() } else { 0.0 };
         // A norm enlarges the values, and each of two products multiplies the other's error.
         let growth =
             norm.as_ref().map_or(1.0, |_| 2.0) * gated.as_ref().map_or(1.0, |_| 2.0 * (depth as f64).sqrt().max(1.0));
 
-        let mut inputs = vec![a, b];
+        let (mut inputs, beside) = (vec![a, b], 2..2 + neighbours.len());
+        inputs.extend(neighbours);
+        let twins_beside = beside.clone();
         let [norm, gated, bias, residual, out] = [norm, gated, bias, residual, out].map(|input| {
             inputs.push(input?);
             Some(inputs.len() - 1)
@@ -123,6 +181,9 @@ impl Product {
             let passed =
                 |weight: &Tensor| if b_transposed { weight.transpose(last - 1, last) } else { Ok(weight.clone()) };
             let mut product = Matmul::new(&x[0], &passed(&x[1])?).alpha(alpha).precision(precision);
+            for weight in &x[beside.clone()] {
+                product = product.beside(&passed(weight)?);
+            }
             product = norm.iter().fold(product, |product, &norm| product.rms_norm(&x[norm], EPSILON));
             if let Some(gated) = gated {
                 product = product.gated(&passed(&x[gated])?);
@@ -139,7 +200,15 @@ impl Product {
                 &x[0],
                 &x[1],
                 b_transposed,
-                Options { norm, alpha: alpha.into(), bias, activation, gated, residual },
+                Options {
+                    beside: &x[twins_beside.clone()],
+                    norm,
+                    alpha: alpha.into(),
+                    bias,
+                    activation,
+                    gated,
+                    residual,
+                },
             )]
         })
         .within(Tolerance::absolute(tolerance * growth * f64::from(alpha.abs().max(1.0))))
@@ -147,7 +216,7 @@ impl Product {
 }
 
 pub(super) fn checks() -> Vec<Case> {
-    [shapes(), layers(), formats(), known_results()].concat()
+    [shapes(), layers(), fast(), formats(), known_results()].concat()
 }
 
 /// Each kernel with both ways of storing each operand, with and without quads, and with the whole epilogue.
@@ -189,10 +258,37 @@ fn layers() -> Vec<Case> {
         layer(&[1, 35, 512], DType::Q4_0),
         Product { gated: None, ..layer(&[1, 40, 64], DType::F16) },
         layer(&[3, 260, 36], DType::F32),
+        layer(&[7, 21, 512], DType::Q4K),
+        layer(&[19, 40, 36], DType::F32),
+        Product {
+            neighbours: vec![Input::random(&[32, 512], DType::F16), Input::random(&[19, 512], DType::Q6K)],
+            bias: Some(Input::random(&[115], DType::F32)),
+            ..Product::normalized(&[1, 64, 512], DType::Q4K)
+        },
         // The norm's squares overflow.
         Product { a: Input::uniform(&[1, 256], DType::F32, -1e25, 1e25), ..layer(&[1, 36, 256], DType::F32) },
     ]
     .map(Product::case)
+    .into()
+}
+
+/// Each route of `Fast`: with the whole layer, with each kind of scale and offset, and on activations beyond f16.
+fn fast() -> Vec<Case> {
+    use DType::{BF16, F32, Q4_0, Q4K, Q6K, Q8_0};
+    let residual = Some(Input::random(&[70, 68], F32));
+    let scaled = |product: Product, factor: f64| Product {
+        norm: Some(Input::constant(&product.a.shape()[1..], F32, factor)),
+        alpha: (1.0 / factor) as f32,
+        ..product
+    };
+    let beside =
+        Product { neighbours: vec![Input::random(&[9, 256], Q6K)], ..Product::normalized(&[13, 35, 256], Q8_0) };
+    [
+        Product { residual, ..Product::normalized_and_gated(&[70, 68, 256], Q4K) }.fast().case(),
+        beside.fast().case(),
+        Product::linear(&[21, 35, 70], BF16).fast().case(),
+        scaled(Product::linear(&[21, 36, 96], Q4_0).fast(), 1e20).case(),
+    ]
     .into()
 }
 

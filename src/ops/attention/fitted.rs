@@ -29,6 +29,8 @@ pub struct Sizes {
     pub value: usize,
     /// Those of q, k and v.
     pub dtypes: [DType; 3],
+    /// Whether they may be multiplied as f16: the caller allowed it, or they are f16.
+    pub may_use_f16: bool,
     /// Whether q, k and v all have quads along their columns.
     pub aligned: bool,
     pub causal: bool,

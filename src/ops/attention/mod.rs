@@ -17,7 +17,7 @@ use self::plan::Scoring;
 use self::validate::{Shape, refuse};
 use super::call::Call;
 use crate::plan::Operand;
-use crate::{DType, Result, Tensor};
+use crate::{DType, Precision, Result, Tensor};
 
 const OPERATION: &str = "attention";
 
@@ -55,6 +55,7 @@ pub struct Attention {
     sinks: Option<Tensor>,
     scale: Option<f32>,
     softcap: Option<f32>,
+    precision: Precision,
 }
 
 impl Attention {
@@ -73,6 +74,7 @@ impl Attention {
             sinks: None,
             scale: None,
             softcap: None,
+            precision: Precision::Full,
         }
     }
 
@@ -166,6 +168,12 @@ impl Attention {
         Self { softcap: Some(cap), ..self }
     }
 
+    /// Says what may be given up for speed. At any level but `Full`, a prompt runs on matrix units whatever its dtypes, so
+    /// f32 queries can meet an f16 cache there.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
     /// Records the work, and gives its result.
     pub fn run(&self) -> Result<Tensor> {
         let shape = self.validate()?;
@@ -244,6 +252,8 @@ impl Attention {
             scale: self.scale.unwrap_or((shape.head as f32).sqrt().recip()),
             softcap: self.softcap,
         };
-        call.run(scoring.cost(&whole), |planner| plan::plan(planner, whole.clone(), scoring, self.causal))
+        call.run(scoring.cost(&whole), |planner| {
+            plan::plan(planner, whole.clone(), scoring, self.causal, self.precision)
+        })
     }
 }

@@ -8,7 +8,7 @@ use crate::ops::copy;
 use crate::plan::{Cut, Operand, Planner, Step};
 use crate::runtime::Capabilities;
 use crate::tensor::Dims;
-use crate::{Cost, DType, Error, Result};
+use crate::{Cost, DType, Error, Precision, Result};
 
 const MERGE_WORKGROUP: usize = 64;
 
@@ -60,7 +60,13 @@ impl Scoring {
 }
 
 /// Plans a whole call, which has at least one row.
-pub fn plan(planner: &mut Planner<'_>, mut whole: Piece, scoring: Scoring, causal: bool) -> Result<()> {
+pub fn plan(
+    planner: &mut Planner<'_>,
+    mut whole: Piece,
+    scoring: Scoring,
+    causal: bool,
+    precision: Precision,
+) -> Result<()> {
     for input in [&mut whole.q, &mut whole.k, &mut whole.v] {
         if has_scattered_rows(input, planner.capabilities) {
             let dense = planner.scratch(&input.shape, input.dtype);
@@ -74,13 +80,15 @@ pub fn plan(planner: &mut Planner<'_>, mut whole: Piece, scoring: Scoring, causa
         whole.out = planner.scratch(&out.shape, out.dtype);
     }
 
+    let dtypes = [whole.q.dtype, whole.k.dtype, whole.v.dtype];
     let sizes = Sizes {
         kv_heads: whole.kv_heads(),
         rows: whole.rows(),
         keys: whole.size(KEY),
         head: whole.k.shape[COLUMN],
         value: whole.v.shape[COLUMN],
-        dtypes: [whole.q.dtype, whole.k.dtype, whole.v.dtype],
+        dtypes,
+        may_use_f16: precision != Precision::Full || dtypes == [DType::F16; 3],
         aligned: [&whole.q, &whole.k, &whole.v].iter().all(|operand| operand.has_quads_along(COLUMN)),
         causal,
     };
@@ -189,7 +197,7 @@ impl Steps {
 
     fn parts_to_fill(&self, piece: &Piece, capabilities: &Capabilities) -> usize {
         let groups = piece.kv_heads() * piece.rows().div_ceil(self.kernel.rows);
-        (capabilities.heuristics().invocations_to_fill / self.kernel.workgroup).div_ceil(groups).min(MAX_FILLING_PARTS)
+        (capabilities.invocations_to_fill() / self.kernel.workgroup).div_ceil(groups).min(MAX_FILLING_PARTS)
     }
 
     /// One dispatch of the fused kernel, which writes `parts` if there are any and else the results.

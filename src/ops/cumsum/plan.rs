@@ -83,7 +83,7 @@ fn team_for(teams: Teams, x: &Operand) -> Team {
 /// How much of a row one team scans.
 fn segment_length(capabilities: &Capabilities, team: Team, rows: &[Operand]) -> usize {
     let (x, tile) = (&rows[0], 4 * capabilities.heuristics().scanned_quads * team.size);
-    let to_fill = (capabilities.heuristics().invocations_to_fill / team.size / x.row_count()).max(1);
+    let to_fill = (capabilities.invocations_to_fill() / team.size / x.row_count()).max(1);
     let tiles = x.length().div_ceil(tile);
     // Segments cost a second read and four more dispatches, which a short walk does not repay.
     let (short_walk, least_tiles) = capabilities.heuristics().scan_walks;
@@ -94,8 +94,9 @@ fn segment_length(capabilities: &Capabilities, team: Team, rows: &[Operand]) -> 
 
 /// Scans each row with one team. The operands are the input, the output and perhaps each row's carry.
 fn launch(planner: &mut Planner<'_>, teams: Teams, rows: &[Operand]) -> Result<()> {
-    let (last, team, quads) =
-        (rows[0].rank() - 1, team_for(teams, &rows[0]), planner.capabilities.heuristics().scanned_quads);
+    let (last, team) = (rows[0].rank() - 1, team_for(teams, &rows[0]));
+    // A tile is unrolled, so a row of one quad would pay for all of it.
+    let quads = if rows[0].length() <= 4 { 1 } else { planner.capabilities.heuristics().scanned_quads };
     planner.in_pieces(rows, &[last], |planner, piece, _| {
         let (x, out) = (&piece[0], &piece[1]);
         (team.step(planner, "cumsum/scan").constant("QUADS", quads))

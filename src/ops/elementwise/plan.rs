@@ -1,14 +1,22 @@
 //! Planning an elementwise function over any views.
 
 use crate::Result;
+use crate::ops::copy;
+use crate::plan::rows::narrowed;
 use crate::plan::{Operand, Planner, Variant, merge_axes};
 use crate::runtime::{Class, Expr, Work};
+use crate::tensor::Layout;
 
 /// From this length, a row that does not end on a quad is worth a second dispatch for its last elements.
 const LONG_ROW: usize = 16 << 10;
 
 /// From this length, a row may have workgroups to itself.
 const STRETCH_ROW: usize = 512;
+
+/// Below this length, a last quad that is partly empty wastes much of a row's work.
+const SHORT_ROW: usize = 16;
+
+const JOINED_ROWS: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 struct Settings {
@@ -44,16 +52,54 @@ pub fn plan(planner: &mut Planner<'_>, function: &Function, inputs: &[Operand], 
     let mut operands: Vec<_> = operands.map(|operand| operand.view(operand.select(&order))).collect();
     merge_axes(operands.iter_mut().map(|operand| &mut operand.layout));
 
-    planner.in_pieces(&operands, &[], |planner, piece, _| {
+    match repays_joining(&operands) {
+        true => with_rows_joined(planner, function, &operands),
+        false => in_pieces(planner, function, &operands),
+    }
+}
+
+/// Whether the operands are many rows that leave their quads partly empty, kept apart only by a broadcast row.
+fn repays_joining(operands: &[Operand]) -> bool {
+    let [rows, columns] = operands[0].shape[..] else { return false };
+    let is_ragged = columns < SHORT_ROW && !columns.is_multiple_of(4);
+    is_ragged && rows >= 16 * JOINED_ROWS && operands.iter().all(|x| x.is_contiguous() || x.strides[0] == 0)
+}
+
+/// Repeats each broadcast row, so that [`JOINED_ROWS`] rows of every operand are one long row.
+fn with_rows_joined(planner: &mut Planner<'_>, function: &Function, operands: &[Operand]) -> Result<()> {
+    let (rows, columns) = (operands[0].shape[0], operands[0].shape[1]);
+    let (shape, rest) = ([rows / JOINED_ROWS, JOINED_ROWS * columns], rows % JOINED_ROWS);
+    planner.scoped(|planner| {
+        let mut joined = Vec::new();
+        for x in operands {
+            let mut first = x.view(x.narrow(0, 0, JOINED_ROWS));
+            if !x.is_contiguous() {
+                let repeated = planner.scratch(&first.shape, x.dtype);
+                copy::plan(planner, &first, &repeated)?;
+                first = repeated;
+            }
+            let strides = [x.strides[0] * JOINED_ROWS, 1];
+            joined.push(first.view(Layout {
+                shape: shape[..].into(),
+                strides: strides[..].into(),
+                offset: first.offset,
+            }));
+        }
+        in_pieces(planner, function, &joined)
+    })?;
+    if rest == 0 { Ok(()) } else { in_pieces(planner, function, &narrowed(operands, 0, (rows - rest, rest))) }
+}
+
+fn in_pieces(planner: &mut Planner<'_>, function: &Function, operands: &[Operand]) -> Result<()> {
+    planner.in_pieces(operands, &[], |planner, piece, _| {
         let last = piece[0].rank() - 1;
         let (columns, tail) = (piece[0].shape[last], piece[0].shape[last] % 4);
         if columns < LONG_ROW || tail == 0 {
             return step(planner, function, piece);
         }
-        [(0, columns - tail), (columns - tail, tail)].into_iter().try_for_each(|(start, len)| {
-            let part: Vec<_> = piece.iter().map(|operand| operand.view(operand.narrow(last, start, len))).collect();
-            step(planner, function, &part)
-        })
+        [(0, columns - tail), (columns - tail, tail)]
+            .into_iter()
+            .try_for_each(|(start, len)| step(planner, function, &narrowed(piece, last, (start, len))))
     })
 }
 

@@ -1,15 +1,18 @@
 //! Which kernel runs a product.
 
 use super::fitted::{Fit, Fitted};
-use super::kernels::{self, cpu};
+use super::kernels::{self, cpu, gemv};
 use super::product::{FEW_ROWS, Product};
-use crate::DType;
 use crate::plan::Planner;
-use crate::runtime::{Capabilities, Class, Suspect, Work};
+use crate::runtime::{Capabilities, Class, Work};
+use crate::{DType, Precision};
+
+/// Up to this many rows, a GPU takes the kernel for decoding.
+pub const GEMV_ROWS: usize = 8;
 
 pub fn choose(planner: &mut Planner<'_>, product: &Product) -> Fitted {
     let device = planner.capabilities;
-    let is_tiny = (product.rows() * product.columns() <= 256 && product.depth() <= 64) || product.depth() <= 2;
+    let is_tiny = is_tiny(product, device);
     let mut defaults = Vec::from_iter(is_tiny.then_some("matmul-small"));
     let own_kernels = if device.is_software() {
         defaults.extend(cpu::defaults(product));
@@ -21,10 +24,16 @@ pub fn choose(planner: &mut Planner<'_>, product: &Product) -> Fitted {
     defaults.push("matmul-tiled-32");
     let variants = kernels::ALL.iter().chain(own_kernels).copied().flatten();
     let kernel = planner.choose_fitted(class(product), variants, |&fit| within_limits(fit, product, device), &defaults);
-    if kernel.uses_matrix_units {
-        planner.rely_on(Suspect::MatrixUnits);
-    }
+    kernel.suspect.into_iter().for_each(|suspect| planner.rely_on(suspect));
     kernel
+}
+
+/// Whether a tile would be mostly empty, or too shallow to repay staging.
+fn is_tiny(product: &Product, device: &Capabilities) -> bool {
+    let outputs = product.rows() * product.columns();
+    // A batch that fills the device by itself gains nothing from sharing out the depth.
+    let is_crowd = outputs <= 64 && product.out.len() >= 4 * device.invocations_to_fill();
+    (outputs <= 256 && product.depth() <= if is_crowd { 1024 } else { 64 }) || product.depth() <= 2
 }
 
 fn within_limits(fit: Fit, product: &Product, device: &Capabilities) -> Option<Fitted> {
@@ -35,36 +44,57 @@ fn within_limits(fit: Fit, product: &Product, device: &Capabilities) -> Option<F
 fn class(product: &Product) -> Class {
     let (a, b) = (product.a.dtype, product.b.dtype);
     let sizes = [product.batches(), product.rows(), product.columns(), product.depth()];
-    let work = match product.b_along_depth() {
-        along_depth if product.may_use_f16() && product.rows() > 4 && (along_depth || a != b || b == DType::F32) => {
+    let has_tiles = product.rows() > 4;
+    let work = match (product.b_along_depth(), product.precision) {
+        (_, Precision::Fast) if has_tiles => for_layer(product, [Work::Fast, Work::FastNormed, Work::FastGated]),
+        (along_depth, _) if product.may_use_f16() && has_tiles && (along_depth || a != b || b == DType::F32) => {
             Work::Mixed
         }
         _ if product.batches() > 1 && !b.is_block() => return Class::new(Work::Batched, &sizes, b),
-        true => Work::Linear,
-        false => Work::Matmul,
+        (true, _) => for_layer(product, [Work::Linear, Work::Normed, Work::Gated]),
+        (false, _) => Work::Matmul,
     };
     Class::new(work, &sizes[1..], b)
 }
 
-/// The variants to prefer, best first. Those that do not fit the product are passed over.
-fn gpu_defaults(product: &Product, device: &Capabilities) -> Vec<&'static str> {
-    // Up to a chunk for each member of a wide team, narrow teams waste fewer invocations.
-    let is_short = product.depth() < if product.b_in_chunks() { 2048 } else { 512 };
-    match product.rows() {
-        1 if is_short => vec!["matmul-teams-1-short", "matmul-direct-1"],
-        1 => vec!["matmul-teams-1", "matmul-direct-1"],
-        2..=4 => vec!["matmul-teams-4", "matmul-direct-4"],
-        5..=FEW_ROWS => vec!["matmul-teams-16", "matmul-direct-16"],
-        _ => device.heuristics().matmul_tiles.iter().copied().filter(|name| pays(name, product, device)).collect(),
+fn for_layer(product: &Product, [plain, normed, gated]: [Work; 3]) -> Work {
+    match (&product.norm, &product.c) {
+        (None, None) => plain,
+        (_, None) => normed,
+        (_, Some(_)) => gated,
     }
 }
 
-/// Whether the large tile `name` is worth it: the output fills most of its tiles, and those fill the device.
-fn pays(name: &str, product: &Product, device: &Capabilities) -> bool {
-    let variant = kernels::ALL.iter().copied().flatten().find(|variant| variant.name == name);
-    let Some(kernel) = variant.and_then(|variant| (variant.settings)(product, device)) else { return false };
+/// The variants to prefer, best first. Those that do not fit the product are passed over.
+fn gpu_defaults(product: &Product, device: &Capabilities) -> Vec<&'static str> {
+    let fitted = |name: &str| {
+        let variant = kernels::ALL.iter().copied().flatten().find(|variant| variant.name == name)?;
+        (variant.settings)(product, device)
+    };
+    let spans = product.depth() / gemv::span_values(product.b.dtype);
+    let is_idle = || fitted("matmul-teams-1").is_some_and(|kernel| !kernel.fills_the_device(product, device));
+    let eight_rows_spill = !device.heuristics().has_spare_registers
+        && (product.c.is_some() || product.weights().any(|it| it.dtype == DType::Q6K));
+    let tiles = match product.rows() {
+        // A team should have a few spans for each member, and few columns need wide teams to fill the device.
+        1 if spans < 32 => return vec!["matmul-teams-1-short", "matmul-direct-1"],
+        1 if is_idle() => return vec!["matmul-teams-1-wide", "matmul-direct-1"],
+        1 => return vec!["matmul-teams-1", "matmul-direct-1"],
+        2 => return vec!["matmul-teams-2", "matmul-direct-4"],
+        3..=4 => return vec!["matmul-teams-4", "matmul-direct-4"],
+        5..=GEMV_ROWS if eight_rows_spill => return vec!["matmul-teams-4", "matmul-direct-16"],
+        5..=GEMV_ROWS => return vec!["matmul-teams-8", "matmul-teams-4", "matmul-direct-16"],
+        ..=FEW_ROWS => return vec!["matmul-units-16", "matmul-int8-16", "matmul-tiled-16", "matmul-direct-16"],
+        _ => device.heuristics().matmul_tiles,
+    };
+    let pays = |name: &&str| fitted(name).is_some_and(|kernel| tile_pays(&kernel, product, device));
+    tiles.iter().copied().filter(pays).collect()
+}
+
+/// Whether a large tile is worth it: the output fills most of its tiles, and those fill the device.
+fn tile_pays(kernel: &Fitted, product: &Product, device: &Capabilities) -> bool {
     let tile = kernel.tile;
     let is_mostly_output = 3 * product.out.len() >= 2 * tile.count_in(product) * tile.rows * tile.columns;
-    // Matrix units are several times as fast, so their smallest tile pays even when it is half empty.
-    (kernel.uses_matrix_units && tile.rows <= 64) || (is_mostly_output && kernel.fills_the_device(product, device))
+    // Matrix units and integer dots are several times as fast, so their tile of 64 pays even when it is half empty.
+    (kernel.suspect.is_some() && tile.rows <= 64) || (is_mostly_output && kernel.fills_the_device(product, device))
 }

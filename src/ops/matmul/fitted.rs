@@ -1,8 +1,10 @@
 //! What a matmul kernel says about itself, once it is fitted to a product and a device.
 
+use super::narrow::can_narrow;
 use super::product::Product;
+use crate::Precision;
 use crate::plan::Variant;
-use crate::runtime::{Capabilities, Constant};
+use crate::runtime::{Capabilities, Constant, Suspect};
 
 /// A block of outputs.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +32,15 @@ impl Block {
     pub fn is_half_filled_by(self, product: &Product) -> bool {
         2 * product.rows() > self.rows && 2 * product.columns() > self.columns
     }
+
+    /// Matrix units and integer dots are several times as fast, so their small tiles may pay when they are mostly empty.
+    pub fn suits_a_faster_unit(self, product: &Product) -> bool {
+        match self.rows {
+            ..64 => (5..=4 * self.rows).contains(&product.rows()),
+            64 => product.rows() > 4,
+            _ => self.is_half_filled_by(product),
+        }
+    }
 }
 
 /// A kernel's variants. Each gives `None` if it cannot run the product there, or stands no chance of being the fastest.
@@ -50,6 +61,29 @@ impl Reading {
     pub const ALONG_DEPTH: Self = Self { along_depth: Some(true), in_quads: true };
 }
 
+/// The form in which a kernel takes `a`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activations {
+    /// As it is, or as f32 after a norm.
+    Floats,
+    /// As f16, with a scale for each row.
+    ScaledF16,
+    /// As signed bytes, with a scale for each chunk of 32.
+    Bytes,
+}
+
+impl Activations {
+    /// The form for a kernel that multiplies f16, if the product has one.
+    pub fn as_f16(product: &Product, device: &Capabilities) -> Option<Self> {
+        match () {
+            () if product.a_fits_f16() => Some(Self::Floats),
+            () if can_narrow(product, device) => Some(Self::ScaledF16),
+            // The kernel then rounds them itself, which only `Mixed` has the range for.
+            () => (product.precision == Precision::Mixed).then_some(Self::Floats),
+        }
+    }
+}
+
 /// All that planning needs to know of a kernel.
 #[derive(Clone, Debug)]
 pub struct Fitted {
@@ -68,7 +102,11 @@ pub struct Fitted {
     pub stores_quads: bool,
     /// Whether it can do a norm and a gate too.
     pub takes_layers: bool,
-    pub uses_matrix_units: bool,
+    /// Whether it can do the products of other weights beside `b`.
+    pub takes_neighbours: bool,
+    pub activations: Activations,
+    /// What it relies on that some drivers get wrong.
+    pub suspect: Option<Suspect>,
     /// Whether an invocation has so many sums in flight that fewer of them keep the device busy.
     pub is_heavy: bool,
     /// Whether it ignores what a last quad has past the end. Large operands of odd sizes are then worth aligning.
@@ -94,7 +132,9 @@ impl Fitted {
             b: Reading::AS_STORED,
             stores_quads: true,
             takes_layers: false,
-            uses_matrix_units: false,
+            takes_neighbours: false,
+            activations: Activations::Floats,
+            suspect: None,
             is_heavy: false,
             takes_short_quads: false,
             reads_in_strips: false,
@@ -121,6 +161,6 @@ impl Fitted {
     }
 
     fn invocations_to_fill(&self, capabilities: &Capabilities) -> usize {
-        capabilities.heuristics().invocations_to_fill / if self.is_heavy { 8 } else { 2 }
+        capabilities.invocations_to_fill() / if self.is_heavy { 8 } else { 2 }
     }
 }

@@ -2,9 +2,10 @@
 
 use super::fitted::Fitted;
 use super::kernels::small;
+use super::narrow::CHUNK;
 use super::product::Product;
 use crate::plan::{Operand, Planner, Step};
-use crate::runtime::{Expr, Type};
+use crate::runtime::{Expr, Suspect, Type};
 use crate::{Activation, DType, Result};
 
 pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) -> Result<()> {
@@ -17,16 +18,24 @@ pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) ->
     let aligned = has_quads || (takes_short_quads && product.starts_on_quads(a_along_depth, b_along_depth));
 
     let norm = product.norm.as_ref().map(|norm| &norm.weight);
-    let trusts_subnormals = planner.trusts_subnormals(&[product.a.dtype, product.b.dtype]);
+    let dtypes: Vec<_> = product.weights().chain([&product.a]).map(|operand| operand.dtype).collect();
+    let trusts_subnormals = planner.trusts_subnormals(&dtypes);
+    // Bytes are read as words, and each chunk has a quad of scales.
+    let a_scales = product.chunk_scales.as_ref().map(|scales| scales.coarser(DType::F32, &product.a, CHUNK / 4));
+    let a = if a_scales.is_some() { &product.a.coarser(DType::U32, &product.a, 4) } else { &product.a };
+    let neighbour = |number: usize| product.neighbours.get(number).map(|neighbour| &neighbour.weight);
     let step = (start(planner, kernel))
         .constant("TRUSTS_SUBNORMALS", trusts_subnormals)
         .constant("A_ALONG_DEPTH", a_along_depth)
         .constant("B_ALONG_DEPTH", b_along_depth)
         .constant("B_IN_CHUNKS", product.b_in_chunks())
         .constant("DEPTH_IN_QUADS", has_quads && a_along_depth)
-        .input("a", &product.a, aligned && kernel.a.in_quads)
+        .input("a", a, aligned && kernel.a.in_quads)
+        .optional_input("a_scales", a_scales.as_ref(), true)
         .input("b", &product.b, aligned && kernel.b.in_quads)
         .optional_input("c", product.c.as_ref(), aligned && kernel.b.in_quads)
+        .optional_input("b1", neighbour(0), aligned && kernel.b.in_quads)
+        .optional_input("b2", neighbour(1), aligned && kernel.b.in_quads)
         .optional_input("norm", norm, aligned && norm.is_some_and(|norm| norm.has_quads_along(0)));
     // A gate leaves fewer than four columns to store.
     let stores_quads = aligned && kernel.stores_quads && product.c.is_none();
@@ -38,13 +47,13 @@ pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) ->
 pub fn can_store(kernel: &Fitted, product: &Product) -> bool {
     let has_quads = product.has_quads(product.a_along_depth(), product.b_along_depth())
         && product.out.has_quads_along(product.row_axis() + 1);
-    !kernel.uses_matrix_units || product.out.dtype == DType::F32 || has_quads
+    kernel.suspect != Some(Suspect::MatrixUnits) || product.out.dtype == DType::F32 || has_quads
 }
 
 /// Adds up `parts` partial sums for each output, and finishes it. They lie side by side in the rows of `partials`.
 pub fn add_parts(planner: &mut Planner<'_>, product: &Product, partials: &Operand, parts: usize) -> Result<()> {
     let kernel = Fitted { shader: "matmul/split_k", ..small::fitted() };
-    let step = start(planner, &kernel).input("partials", partials, false);
+    let step = start(planner, &kernel).constant("DEPTH_IN_QUADS", false).input("partials", partials, false);
     finish(step, &kernel, product, false, parts, partials.len() as f64)
 }
 
@@ -69,8 +78,11 @@ fn finish(step: Step<'_, '_>, kernel: &Fitted, product: &Product, quads: bool, d
         tiles.swap(axis, axis + 1);
     }
 
-    let (bias, residual) = (product.bias.as_ref(), product.residual.as_ref());
+    let (gate, bias, residual) = (product.gate.as_ref(), product.bias.as_ref(), product.residual.as_ref());
+    let first_column = |number: usize| product.neighbours.get(number).map_or(0, |neighbour| neighbour.first_column);
     step.constant("activation", product.activation.map_or(Expr::input(0, Type::F32), Activation::expr))
+        .optional_input("row_scales", product.row_scales.as_ref(), false)
+        .optional_input("gate", gate, gate.is_some_and(aligned))
         .optional_input("bias", bias, bias.is_some_and(aligned))
         .optional_input("residual", residual, residual.is_some_and(aligned))
         .output("out", &product.out, aligned(&product.out))
@@ -82,5 +94,7 @@ fn finish(step: Step<'_, '_>, kernel: &Fitted, product: &Product, quads: bool, d
         .u32("depth", depth)
         .f32("alpha", product.alpha)
         .f32("epsilon", product.norm.as_ref().map_or(0.0, |norm| norm.epsilon))
+        .u32("b1_first_column", first_column(0))
+        .u32("b2_first_column", first_column(1))
         .launch(tile_count.div_ceil(kernel.tiles_a_workgroup), flops)
 }

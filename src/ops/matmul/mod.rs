@@ -6,6 +6,7 @@ mod fitted;
 mod kernels;
 mod launch;
 mod layer;
+mod narrow;
 mod plan;
 mod product;
 
@@ -16,7 +17,7 @@ use crate::plan::Operand;
 use crate::tensor::{Dims, broadcast_shapes};
 use crate::{Activation, DType, Error, Result, Tensor};
 
-/// What a product may give up for speed. Sums accumulate in f32 either way.
+/// What a product or attention may give up for speed. Sums accumulate in f32 at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Precision {
@@ -25,6 +26,12 @@ pub enum Precision {
     Full,
     /// Operands may be rounded to f16, so that matrix units can multiply them. They must lie within ±65,504.
     Mixed,
+    /// Whatever is fastest on this device: operands rounded to f16 on matrix units, or activations rounded to 8 bits in
+    /// chunks of 32 for integer dot products.
+    ///
+    /// Activations and queries may have any size, since they are scaled to fit. Weights, keys and values must lie within
+    /// ±65,504: one beyond that gives NaN or the right result, and never a wrong number. The manual gives each route's error.
+    Fast,
 }
 
 /// Computes `activation(alpha * a @ b + bias) + residual` in one kernel.
@@ -49,6 +56,7 @@ pub enum Precision {
 pub struct Matmul {
     a: Tensor,
     b: Tensor,
+    neighbours: Vec<Tensor>,
     norm: Option<(Tensor, f32)>,
     gated: Option<Tensor>,
     alpha: f32,
@@ -66,6 +74,7 @@ impl Matmul {
         Self {
             a,
             b,
+            neighbours: Vec::new(),
             norm: None,
             gated: None,
             alpha: 1.0,
@@ -79,8 +88,8 @@ impl Matmul {
 
     /// Takes [`a.rms_norm(weight, epsilon)`](Tensor::rms_norm) in place of `a`, without rounding it to `a`'s dtype.
     ///
-    /// For one row times a layer's weight, as in decoding, the same kernel does both. It divides last, so
-    /// the product without the division must fit f32 too.
+    /// For a few rows times a layer's weight, as in decoding, the same kernel does both. There and under [`Precision::Fast`]
+    /// it divides last, so the product without the division must fit f32 too.
     ///
     /// ```
     /// # use ridgepoint::{Gpu, Matmul, Tensor};
@@ -99,7 +108,7 @@ impl Matmul {
     /// Multiplies by a second product, `a @ values`, after the activation and before the residual. With
     /// [`Activation::Silu`] that is SwiGLU, where `b` is the gate's weight. `values` has the shape and dtype of `b`.
     ///
-    /// For one row times a layer's weights, as in decoding, the same kernel does both products.
+    /// For a few rows times a layer's weights, as in decoding, the same kernel does both products.
     ///
     /// ```
     /// # use ridgepoint::{Activation, Gpu, Matmul, Tensor};
@@ -113,6 +122,26 @@ impl Matmul {
     /// ```
     pub fn gated(self, values: &Tensor) -> Self {
         Self { gated: Some(values.clone()), ..self }
+    }
+
+    /// Multiplies by another weight too, as if it were joined to the right of `b`, so that its columns follow in the result.
+    /// It has the shape of `b` but for their number, and any dtype that `b` may have. A gated product takes none.
+    ///
+    /// That is for weights which cannot be [joined](Tensor::concat), as when a layer's q, k and v are stored in different
+    /// formats. In decoding, one kernel does up to three weights.
+    ///
+    /// ```
+    /// # use ridgepoint::{DType, Gpu, Matmul, Tensor};
+    /// # let gpu = Gpu::new()?;
+    /// let x = Tensor::from_slice(&gpu, &[1, 1], &[2.0f32])?;
+    /// let first = Tensor::from_slice(&gpu, &[1, 2], &[1.0f32, 2.0])?;
+    /// let second = Tensor::from_slice(&gpu, &[1, 1], &[3.0f32])?.cast(DType::F16)?;
+    /// assert_eq!(Matmul::new(&x, &first).beside(&second).run()?.to_vec::<f32>()?, [2.0, 4.0, 6.0]);
+    /// # Ok::<(), ridgepoint::Error>(())
+    /// ```
+    pub fn beside(mut self, weight: &Tensor) -> Self {
+        self.neighbours.push(weight.clone());
+        self
     }
 
     /// Scales the product.
@@ -135,7 +164,7 @@ impl Matmul {
         Self { residual: Some(residual.clone()), ..self }
     }
 
-    /// Says whether the operands may be rounded to f16.
+    /// Says what may be given up for speed.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
@@ -177,7 +206,13 @@ impl Matmul {
     fn checked_shape(&self, dtype: DType) -> Result<Dims> {
         let (a, b) = (&self.a, &self.b);
         a.check_dtype("matmul", DType::is_float, "a float dtype on the left; a block format goes on the right")?;
-        b.check_dtype("matmul", |dtype| dtype.is_float() || dtype.is_block(), "a float or block format on the right")?;
+        for weight in self.neighbours.iter().chain([b]) {
+            weight.check_dtype(
+                "matmul",
+                |dtype| dtype.is_float() || dtype.is_block(),
+                "a float or block format on the right",
+            )?;
+        }
         self.bias.iter().chain(&self.residual).try_for_each(|addend| addend.check_float("matmul"))?;
         if !dtype.is_float() {
             return Err(Error::invalid("matmul", format!("{dtype} for the result"), "a float dtype"));
@@ -206,6 +241,17 @@ impl Matmul {
         {
             return Err(Error::invalid("matmul", format!("{other} for the gated product"), format!("{b}, as `b` is")));
         }
+        for other in &self.neighbours {
+            let last = b.rank() - 1;
+            if self.gated.is_some() {
+                return Err(Error::invalid("matmul", format!("{other} beside a gated product"), "one of the two"));
+            } else if last == 0 || other.rank() != b.rank() || other.shape()[..last] != b.shape()[..last] {
+                let takes = "matrices whose shapes differ only in the last axis";
+                return Err(Error::invalid("matmul", format!("{other} beside {b}"), takes));
+            }
+        }
+        let more_columns = self.neighbours.iter().map(|other| other.shape()[b.rank() - 1]);
+        let columns = columns.map(|columns| more_columns.fold(columns, usize::saturating_add));
         let mut shape =
             broadcast_shapes(a_batch, b_batch).ok_or_else(|| refuse("batch axes that broadcast together"))?;
         shape.extend(rows.into_iter().chain(columns));
@@ -216,6 +262,7 @@ impl Matmul {
         let (mut call, [out]) = Call::writing("matmul", [result])?;
         let (a, b) = (call.input(&self.a)?, call.input(&self.b)?);
         let c = call.optional_input(self.gated.as_ref())?;
+        let neighbours = self.neighbours.iter().map(|weight| call.input(weight)).collect::<Result<Vec<_>>>()?;
         let norm = |(weight, epsilon): &(Tensor, f32)| Ok(Norm { weight: call.input(weight)?, epsilon: *epsilon });
         let norm = self.norm.as_ref().map(norm).transpose()?;
         let mut addend = |tensor: &Option<Tensor>| {
@@ -239,23 +286,23 @@ impl Matmul {
             let (batch, matrix) = (&out.shape[..out.rank() - 2], &operand.shape[operand.rank() - 2..]);
             operand.broadcast(&batch.iter().chain(matrix).copied().collect::<Dims>())
         };
-        let product = Product {
-            a: batched(as_matrix(a, no_rows, false)),
-            b: batched(as_matrix(b, false, no_columns)),
-            c: c.map(|c| batched(as_matrix(c, false, no_columns))),
+        let (a, b) = (batched(as_matrix(a, no_rows, false)), batched(as_matrix(b, false, no_columns)));
+        let (c, neighbours) =
+            (c.map(|c| batched(as_matrix(c, false, no_columns))), Vec::from_iter(neighbours.into_iter().map(batched)));
+        let whole = Product {
+            c,
             norm,
             bias: bias.map(as_result),
             residual: residual.map(as_result),
-            out,
             alpha: self.alpha,
             activation: self.activation,
-            precision: self.precision,
+            ..Product::bare(a, b, out, self.precision)
         };
-        let cost = call.cost(product.flops());
+        let cost = call.cost(whole.flops());
         let given = [&self.gated, &self.bias, &self.residual].map(Option::is_some);
         let epsilon = self.norm.as_ref().map(|(_, epsilon)| epsilon.to_bits());
         let arguments = (given, epsilon, self.alpha.to_bits(), self.activation, self.precision);
-        call.run_kept(arguments, cost, |planner| plan::plan(planner, product.clone()))
+        call.run_kept(arguments, cost, |planner| layer::plan(planner, &whole, &neighbours))
     }
 }
 

@@ -5,8 +5,8 @@ use std::slice::from_ref;
 use super::aligning::{aligned, repays_aligning};
 use super::fitted::Fitted;
 use super::kernels::small;
+use super::launch;
 use super::product::Product;
-use super::{choice, launch, layer};
 use crate::plan::{Cut, Operand, Planner};
 use crate::runtime::Capabilities;
 use crate::tensor::{Dims, Layout, MAX_RANK};
@@ -30,29 +30,24 @@ const PAGE_BYTES: u64 = 4096;
 /// The most partial sums to hold at once, in elements.
 const MAX_PARTIALS: usize = 16 << 20;
 
-pub fn plan(planner: &mut Planner<'_>, product: Product) -> Result<()> {
-    if product.is_layer() {
-        return layer::plan(planner, product);
-    }
-    let product = product.simplified();
-    if product.depth() == 0 {
-        return in_parts(planner, &small::fitted(), &product, 1);
-    }
-    let kernel = &choice::choose(planner, &product);
-    if kernel.takes_short_quads && repays_aligning(&product) {
-        return planner.scoped(|planner| {
-            let (a, b) = (aligned(planner, &product.a)?, aligned(planner, &product.b)?);
-            with_kernel(planner, kernel, Product { a, b, ..product })
-        });
-    }
-    with_kernel(planner, kernel, product)
+/// Plans a product whose sums are all zero.
+pub fn without_depth(planner: &mut Planner<'_>, product: &Product) -> Result<()> {
+    in_parts(planner, &small::fitted(), product, 1)
 }
 
-fn with_kernel(planner: &mut Planner<'_>, kernel: &Fitted, product: Product) -> Result<()> {
-    match part_depth(kernel, &product, planner.capabilities) {
-        part if part >= product.depth() && launch::can_store(kernel, &product) => in_pieces(planner, kernel, &product),
-        part => in_parts(planner, kernel, &product, part),
-    }
+/// Plans a product with no norm and no `c`, whose `a` is in the form that `kernel` takes.
+pub fn with_kernel(planner: &mut Planner<'_>, kernel: &Fitted, mut product: Product) -> Result<()> {
+    planner.scoped(|planner| {
+        if kernel.takes_short_quads && repays_aligning(&product) {
+            (product.a, product.b) = (aligned(planner, &product.a)?, aligned(planner, &product.b)?);
+        }
+        match part_depth(kernel, &product, planner.capabilities) {
+            part if part >= product.depth() && launch::can_store(kernel, &product) => {
+                in_pieces(planner, kernel, &product)
+            }
+            part => in_parts(planner, kernel, &product, part),
+        }
+    })
 }
 
 /// The depth for one workgroup: less than all of it if the output alone would leave the device idle, or if a
@@ -60,8 +55,9 @@ fn with_kernel(planner: &mut Planner<'_>, kernel: &Fitted, product: Product) -> 
 pub fn part_depth(kernel: &Fitted, product: &Product, capabilities: &Capabilities) -> usize {
     let (depth, axis) = (product.depth(), product.row_axis());
     let idle_ratio = kernel.idle_ratio(product, capabilities);
-    // Splitting a layer takes its norm and its gate out of the kernel too, which only a very idle device repays.
-    let least_ratio = if product.is_layer() { 8 } else { 1 };
+    // A step of decoding is bound by its dispatches, and splitting takes the norm and the gate out of the kernel too. Only
+    // a very idle device repays that.
+    let least_ratio = if product.is_layer() || kernel.takes_neighbours { 8 } else { 1 };
     let wanted = if depth >= SPLIT_FROM && idle_ratio >= least_ratio { idle_ratio } else { 1 };
     let parts = wanted.max(depth.div_ceil(MAX_DEPTH));
     let mut part = if parts > 1 { depth.div_ceil(parts).next_multiple_of(MIN_PART) } else { depth };
@@ -83,7 +79,7 @@ pub fn part_depth(kernel: &Fitted, product: &Product, capabilities: &Capabilitie
 pub fn in_pieces(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) -> Result<()> {
     let axis = product.row_axis();
     let results = product.result_shaped().map(|operand| (operand, None));
-    let weights = std::iter::once(&product.b).chain(&product.c).map(|weight| (weight, Some(axis)));
+    let weights = product.weights().map(|weight| (weight, Some(axis)));
     for (operand, depth_axis) in std::iter::once((&product.a, Some(axis + 1))).chain(weights).chain(results) {
         if let Some(Cut { axis, .. }) = planner.find_cut(from_ref(operand), depth_axis.as_slice())? {
             return halves(product, axis).iter().try_for_each(|half| in_pieces(planner, kernel, half));

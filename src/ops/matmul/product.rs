@@ -1,9 +1,9 @@
 //! A product as the planner sees it, and the rewrites that leave its meaning alone.
 
 use super::Precision;
+use crate::Activation;
 use crate::plan::{Operand, merge_axes};
 use crate::tensor::Layout;
-use crate::{Activation, DType};
 
 /// Up to this many rows, a product is bound by reading `b`.
 pub const FEW_ROWS: usize = 16;
@@ -16,6 +16,13 @@ pub struct Norm {
     pub epsilon: f32,
 }
 
+/// A weight whose columns follow those of `b`, or of the neighbour before it, in the result.
+#[derive(Clone, Debug)]
+pub struct Neighbour {
+    pub weight: Operand,
+    pub first_column: usize,
+}
+
 /// `out = activation(alpha * a @ b + bias) * (a @ c) + residual`. Every operand has the same batch axes and then two
 /// more.
 #[derive(Clone, Debug)]
@@ -24,6 +31,14 @@ pub struct Product {
     pub b: Operand,
     pub c: Option<Operand>,
     pub norm: Option<Norm>,
+    /// Only a product that is about to be launched has any.
+    pub neighbours: Vec<Neighbour>,
+    /// For an `a` of bytes, the buffer with the scales of its chunks.
+    pub chunk_scales: Option<Operand>,
+    /// What undoes the scaling of each row of `a`. Like the rest, it has the shape of `out`.
+    pub row_scales: Option<Operand>,
+    /// `a @ c`, once that has been worked out.
+    pub gate: Option<Operand>,
     pub bias: Option<Operand>,
     pub residual: Option<Operand>,
     pub out: Operand,
@@ -33,6 +48,30 @@ pub struct Product {
 }
 
 impl Product {
+    /// `out = a @ b`.
+    pub fn bare(a: Operand, b: Operand, out: Operand, precision: Precision) -> Self {
+        Self {
+            a,
+            b,
+            out,
+            precision,
+            c: None,
+            norm: None,
+            neighbours: Vec::new(),
+            chunk_scales: None,
+            row_scales: None,
+            gate: None,
+            bias: None,
+            residual: None,
+            alpha: 1.0,
+            activation: None,
+        }
+    }
+
+    pub fn weights(&self) -> impl Iterator<Item = &Operand> {
+        std::iter::once(&self.b).chain(&self.c).chain(self.neighbours.iter().map(|neighbour| &neighbour.weight))
+    }
+
     /// Whether it has a norm or a gate.
     pub fn is_layer(&self) -> bool {
         self.norm.is_some() || self.c.is_some()
@@ -79,10 +118,13 @@ impl Product {
         self.depth() > 1 && down != 0 && (self.columns() == 1 || across == 0 || down < across)
     }
 
-    /// Whether `b` is a block format that can be decoded in whole chunks of 32 along the depth.
+    /// Whether `b` is a block format that can be decoded in whole blocks along the depth.
     pub fn b_in_chunks(&self) -> bool {
-        let in_chunks = self.b.offset.is_multiple_of(32) && self.depth().is_multiple_of(32);
-        self.b.dtype.is_block() && self.b.strides[self.row_axis()] == 1 && in_chunks
+        let is_whole = |values: usize| values.is_multiple_of(self.b.dtype.block_values());
+        self.b.dtype.is_block()
+            && self.b.strides[self.row_axis()] == 1
+            && is_whole(self.b.offset)
+            && is_whole(self.depth())
     }
 
     /// False for blocks that do not run along the depth. Those are decoded value by value, which only staging makes
@@ -91,13 +133,12 @@ impl Product {
         !self.b.dtype.is_block() || self.b_in_chunks()
     }
 
-    /// Whether `a`, `b` and `c` all have quads along the axes that a kernel reads them by. One flag for them all keeps
+    /// Whether `a` and the weights all have quads along the axes that a kernel reads them by. One flag for them all keeps
     /// the number of pipelines down.
     pub fn has_quads(&self, a_along_depth: bool, b_along_depth: bool) -> bool {
         let axis = self.row_axis();
-        let mut weights = std::iter::once(&self.b).chain(&self.c);
         self.a.has_quads_along(axis + usize::from(a_along_depth))
-            && weights.all(|weight| weight.has_quads_along(axis + usize::from(!b_along_depth)))
+            && self.weights().all(|weight| weight.has_quads_along(axis + usize::from(!b_along_depth)))
     }
 
     /// Like [`has_quads`](Self::has_quads), for a kernel that ignores what a last quad has past the end.
@@ -109,17 +150,34 @@ impl Product {
 
     /// Whether the operands may be multiplied as f16: the caller allowed it, or neither is more precise.
     pub fn may_use_f16(&self) -> bool {
-        let is_narrow = |dtype| !matches!(dtype, DType::F32 | DType::BF16);
-        self.precision == Precision::Mixed || (is_narrow(self.a.dtype) && is_narrow(self.b.dtype))
+        self.precision != Precision::Full || (self.a_fits_f16() && self.b.dtype.fits_f16())
     }
 
-    /// The product with as few batch axes as will do, and with the short side of a thin one as its rows.
+    /// Whether every value that is multiplied on the left is one of f16's.
+    pub fn a_fits_f16(&self) -> bool {
+        self.a.dtype.fits_f16() && self.norm.is_none()
+    }
+
+    /// Whether it is better done with `a` and `b` changing places.
+    pub fn is_thin(&self) -> bool {
+        self.columns() <= FEW_ROWS && self.rows() > FEW_ROWS && !self.b.dtype.is_block()
+    }
+
+    /// The product with as few batch axes as will do, and with the short side of a thin one as its rows. A layer's sides
+    /// stay, and its `c` must be stored as `b` is.
     pub fn simplified(mut self) -> Self {
         self.merge_batch_axes();
-        if self.columns() <= FEW_ROWS && self.rows() > FEW_ROWS && !self.b.dtype.is_block() {
+        if let Some(c) = &mut self.c {
+            c.layout = Layout { offset: c.offset, ..self.b.layout.clone() };
+        }
+        if self.is_thin() && !self.is_layer() {
             let axis = self.row_axis();
             self.layouts().for_each(|layout| *layout = layout.transpose(axis, axis + 1));
             std::mem::swap(&mut self.a, &mut self.b);
+            // The new `b` is the activations, which no kernel scales to fit.
+            if self.precision == Precision::Fast {
+                self.precision = Precision::Full;
+            }
         }
         self
     }
@@ -130,6 +188,7 @@ impl Product {
         if axis == 0 {
             return;
         }
+        let c = self.c.take();
         // For merging, `b` has the same elements in every row, and its depth is set aside like the last axes.
         let rows = self.rows();
         let depth =
@@ -148,17 +207,18 @@ impl Product {
         }
         let axis = self.row_axis();
         (self.b.layout.shape[axis], self.b.layout.strides[axis]) = depth;
+        self.c = c;
     }
 
     /// The product for a range along one of `out`'s axes.
     pub fn narrow(&self, axis: usize, start: usize, len: usize) -> Self {
         let mut part = self.clone();
-        // `a` has no columns, and `b` no rows.
-        let untouched = [self.row_axis() + 1, self.row_axis()];
-        for (index, layout) in part.layouts().enumerate() {
-            if untouched.get(index) != Some(&axis) {
-                *layout = layout.narrow(axis, start, len);
-            }
+        // `a` has no columns, and the weights no rows.
+        let left = (axis != self.row_axis() + 1).then_some(&mut part.a);
+        let right = std::iter::once(&mut part.b).chain(&mut part.c).filter(|_| axis != self.row_axis());
+        let results = [&mut part.row_scales, &mut part.gate, &mut part.bias, &mut part.residual].into_iter().flatten();
+        for operand in left.into_iter().chain(right).chain(results).chain([&mut part.out]) {
+            operand.layout = operand.narrow(axis, start, len);
         }
         part
     }
@@ -182,19 +242,22 @@ impl Product {
     pub fn partial(&self, start: usize, len: usize, out: Operand) -> Self {
         let axis = self.row_axis();
         let (a, b) = (self.a.narrow(axis + 1, start, len), self.b.narrow(axis, start, len));
-        let (a, b) = (self.a.view(a), self.b.view(b));
-        let precision = self.precision;
-        Self { a, b, c: None, norm: None, bias: None, residual: None, out, alpha: 1.0, activation: None, precision }
+        Self {
+            chunk_scales: self.chunk_scales.clone(),
+            ..Self::bare(self.a.view(a), self.b.view(b), out, self.precision)
+        }
     }
 
     /// `out` and the operands that have its shape.
     pub fn result_shaped(&self) -> impl Iterator<Item = &Operand> {
-        std::iter::once(&self.out).chain(&self.bias).chain(&self.residual)
+        std::iter::once(&self.out)
+            .chain([&self.row_scales, &self.gate, &self.bias, &self.residual].into_iter().flatten())
     }
 
     /// Every matrix's layout, `a`'s and `b`'s first.
     pub fn layouts(&mut self) -> impl Iterator<Item = &mut Layout> {
-        let optional = [&mut self.c, &mut self.bias, &mut self.residual].into_iter().flatten();
-        [&mut self.a, &mut self.b, &mut self.out].into_iter().chain(optional).map(|operand| &mut operand.layout)
+        let optional = [&mut self.c, &mut self.row_scales, &mut self.gate, &mut self.bias, &mut self.residual];
+        let required = [&mut self.a, &mut self.b, &mut self.out];
+        required.into_iter().chain(optional.into_iter().flatten()).map(|operand| &mut operand.layout)
     }
 }

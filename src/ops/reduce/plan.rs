@@ -10,6 +10,9 @@ use crate::{DType, Result};
 /// The most quads that one invocation folds in a row. It bounds both its loops and the rounding of a serial sum.
 const MAX_QUADS: usize = 1024;
 
+/// Up to this length, four neighbouring rows lie within a 128-byte line.
+const SHORT_ROW: usize = 8;
+
 /// What a dispatch reads or writes: elements or results in one operand, or states in an operand for each field.
 #[derive(Clone)]
 pub struct Planes {
@@ -88,13 +91,13 @@ impl Fold {
         &self.source.first().shape[self.kept_rank..]
     }
 
-    /// Whether a kept axis is denser in memory than any reduced one.
+    /// Whether an invocation's quad is four outputs: where a kept axis is denser in memory than any reduced one, or
+    /// where finding an output costs more than folding it.
     fn is_columns(&self) -> bool {
         let x = self.source.first();
         let is_denser = |kept: usize| (1..x.strides[x.rank() - 1]).contains(&x.strides[kept]);
-        self.kept_rank
-            .checked_sub(1)
-            .is_some_and(|kept| self.reduced().iter().product::<usize>() <= 1 || is_denser(kept))
+        let is_short = self.reduced().iter().product::<usize>() <= SHORT_ROW;
+        self.kept_rank.checked_sub(1).is_some_and(|kept| is_short || is_denser(kept))
     }
 }
 
@@ -129,8 +132,7 @@ impl Grid {
         let team = if columns { teams.alone() } else { teams.sharing(places) };
 
         let least_quads = planner.capabilities.heuristics().least_folded_quads;
-        let to_fill =
-            planner.capabilities.heuristics().invocations_to_fill / team.size / kept.iter().product::<usize>();
+        let to_fill = planner.capabilities.invocations_to_fill() / team.size / kept.iter().product::<usize>();
         let parts = to_fill.min(places / (team.size * least_quads)).max(places.div_ceil(team.size * MAX_QUADS)).max(1);
         let part_size = places.div_ceil(parts).max(1).next_multiple_of(4 * team.size);
         Self { columns, order, kept, reduced, team, parts: places.div_ceil(part_size).max(1), part_size }

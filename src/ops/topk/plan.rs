@@ -1,6 +1,7 @@
 //! Planning a top-k as a tournament: each segment of a row passes its k best on, until one segment is left.
 
 use crate::ops::copy;
+use crate::ops::reduce::{self, Planes, Statistic};
 use crate::plan::rows::{RowLayout, as_rows, narrowed};
 use crate::plan::{Cut, Operand, Planner, Variant};
 use crate::runtime::{Class, Work};
@@ -21,6 +22,11 @@ const VARIANTS: &[Variant<usize>] = &[
 
 /// Plans the values and indices in `outputs`, whose length along `axis` is k.
 pub fn plan(planner: &mut Planner<'_>, x: &Operand, outputs: &[Operand; 2], axis: usize) -> Result<()> {
+    if outputs[0].shape[axis] == 1 {
+        // Two plain reads cost a fraction of the sorting in a tournament.
+        return std::iter::zip([Statistic::Max, Statistic::Argmax], outputs)
+            .try_for_each(|(statistic, out)| reduce::plan(planner, statistic, None, x, &Planes::values(out)));
+    }
     let (capabilities, rows) = (planner.capabilities, as_rows([x, &outputs[0], &outputs[1]], axis));
     let k = rows[1].length();
     let class = Class::new(Work::Topk, &[rows[0].row_count(), rows[0].length(), k], x.dtype);

@@ -91,6 +91,8 @@ impl Config {
             kv_heads: attention.kv_heads,
             max_context: max_context.map(|positions| positions as u64),
             stored: quantised.or(stored),
+            encodings: Default::default(),
+            gated: architecture.gated,
             notes,
         })
     }

@@ -102,6 +102,9 @@ pub(super) fn model(header: &Header, name: Option<String>) -> Result<Model> {
         kv_heads,
         max_context: keys.optional("context_length", MAX_POSITIONS)?.map(|positions| positions as u64),
         stored: Some(Encoding::new("as stored", 8.0 * total.bytes / total.parameters)),
+        encodings: header.tensors.iter().map(|tensor| (tensor.name.clone(), tensor.encoding.clone())).collect(),
+        gated: header.tensors.iter().any(|tensor| tensor.name.contains("ffn_gate"))
+            || self::architecture(architecture).is_some_and(|known| known.gated),
         notes,
     }
     .checked()

@@ -5,9 +5,11 @@ mod config;
 mod gguf;
 mod gguf_header;
 mod locate;
+mod shape;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Encoding;
@@ -37,6 +39,10 @@ pub struct Model {
     max_context: Option<u64>,
     /// What the file stores most weights as.
     pub(super) stored: Option<Encoding>,
+    /// What a GGUF file stores each tensor as.
+    encodings: BTreeMap<String, Encoding>,
+    /// Whether a feed-forward layer has three matrices rather than two.
+    gated: bool,
     /// What had to be assumed, a sentence each.
     pub(super) notes: Vec<String>,
 }
@@ -134,6 +140,8 @@ impl Model {
             kv_heads: 8.0,
             max_context: None,
             stored: None,
+            encodings: BTreeMap::new(),
+            gated: true,
             notes: vec![
                 "The KV cache is estimated from Llama 3's shapes; the model's own files give the real one.".into(),
             ],

@@ -3,6 +3,7 @@
 use crate::Cost;
 use crate::chart::{Axis, Chart, Series};
 use crate::roofline::{Curve, Point, Probe, Report, Roofs, Unit};
+use crate::runtime::Arithmetic;
 use crate::units::format;
 
 /// A kernel on the roofline: its FLOPs a byte, its FLOP/s and its label.
@@ -19,7 +20,7 @@ pub(super) struct Span(f64, f64);
 impl Span {
     /// Room for each of `markers`, and for a stretch of each roof beyond its ridge.
     pub fn around<'a>(roofs: impl IntoIterator<Item = Roofs>, markers: impl IntoIterator<Item = &'a Marker>) -> Self {
-        let ridges = roofs.into_iter().map(|roofs| 4.0 * roofs.for_kernel(true).ridge_point());
+        let ridges = roofs.into_iter().map(|roofs| 4.0 * roofs.for_kernel(Arithmetic::MatrixUnits).ridge_point());
         let places = ridges.chain(markers.into_iter().map(|marker| marker.0)).filter(|x| x.is_normal());
         places.fold(Self(0.125, 600.0), |Self(low, high), x| Self(low.min(x / 1.5), high.max(x * 1.5)))
     }

@@ -38,3 +38,27 @@ impl Family {
             .map_or(Self::Unknown, |vendor| vendor.0)
     }
 }
+
+/// Whether `dot4I8Packed` is one instruction. It compiles everywhere, and wgpu does not say, so this goes by the back end
+/// and the vendor. A wrong answer only costs speed.
+pub(super) fn has_integer_dots(info: &wgpu::AdapterInfo, features: wgpu::Features) -> bool {
+    let has_instruction = match info.backend {
+        wgpu::Backend::Vulkan | wgpu::Backend::BrowserWebGpu => true,
+        // It takes DXC, which also brings subgroups.
+        wgpu::Backend::Dx12 => features.contains(wgpu::Features::SUBGROUP),
+        _ => false,
+    };
+    let name = info.name.to_lowercase();
+    has_instruction
+        && match Family::of(info) {
+            // Mesa makes eight instructions of it on an Adreno 740, and of the other mobile GPUs nothing is known.
+            Family::Apple | Family::Mobile => false,
+            // Radeons whose subgroups cannot be 32 wide are older than RDNA.
+            Family::Amd => info.subgroup_min_size < 64,
+            // They came with Gen12. These name the GPUs before it.
+            Family::Intel => {
+                !["(r) hd graphics", "graphics 6", "iris(r) plus", "iris(r) pro"].iter().any(|old| name.contains(old))
+            }
+            _ => true,
+        }
+}

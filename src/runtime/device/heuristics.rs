@@ -8,12 +8,10 @@ type Preference = &'static [&'static str];
 /// One row of the table.
 #[derive(Debug)]
 pub struct Heuristics {
-    /// About how many invocations keep the device busy. wgpu gives no core count, so this errs high.
+    /// About how many invocations keep a device busy whose real size is not known. It errs high.
     pub invocations_to_fill: usize,
     /// The smallest workgroup that is worth trying. A smaller one leaves most of a GPU's lanes idle.
     pub min_workgroup: usize,
-    /// The subgroup width, where the driver reports a range that says nothing.
-    pub subgroup_width: Option<usize>,
     /// Whether a vector is loaded one component at a time, so that components of 64 bits halve the loads.
     pub loads_by_component: bool,
 
@@ -26,8 +24,6 @@ pub struct Heuristics {
 
     /// For products of many rows.
     pub matmul_tiles: Preference,
-    /// For attention over a prompt.
-    pub attention_tiles: Preference,
     /// For reductions, norms and scans along short rows, and along long ones.
     pub teams: [Preference; 2],
     /// For functions of each element.
@@ -36,6 +32,9 @@ pub struct Heuristics {
     pub transpose: Preference,
     /// For the greatest elements of a row.
     pub topk: Preference,
+
+    /// Whether an invocation can use well over 128 registers without spilling.
+    pub has_spare_registers: bool,
 
     /// The most quads of a row that an invocation holds in a softmax or a norm.
     pub held_quads: usize,
@@ -51,9 +50,8 @@ impl Heuristics {
     pub(super) fn of(family: Family, discrete: bool) -> &'static Self {
         match (family, discrete) {
             (Family::Software, _) => &CPU,
-            (Family::Nvidia, true) => &NVIDIA,
+            (Family::Nvidia | Family::Amd, true) => &LARGE_DISCRETE,
             (Family::Nvidia, false) => &NVIDIA_INTEGRATED,
-            (Family::Amd, true) => &AMD,
             (Family::Amd, false) => &AMD_INTEGRATED,
             (Family::Apple, _) => &APPLE,
             (_, true) => &DISCRETE,
@@ -66,19 +64,18 @@ impl Heuristics {
 const GPU: Heuristics = Heuristics {
     invocations_to_fill: 16 << 10,
     min_workgroup: 16,
-    subgroup_width: None,
     loads_by_component: false,
     // The GPU can start while the host records more, and Metal gives up near 4,096 command buffers.
     max_commands: 128,
     slow_flops_per_s: 100e9,
     slow_bytes_per_s: 10e9,
-    // Intel's and mobile GPUs give an invocation too few registers for 64 sums.
-    matmul_tiles: &["matmul-units-64", "matmul-tiled-64-light"],
-    attention_tiles: &["flash-matrix", "flash-64x32", "flash-32x64"],
+    // Intel's, Apple's and mobile GPUs give an invocation too few registers for 64 sums.
+    matmul_tiles: &["matmul-units-64", "matmul-int8-64", "matmul-tiled-64-medium"],
     teams: [&["team-64-subgroups", "team-64"], &["team-256-subgroups", "team-256", "team-64-subgroups", "team-64"]],
     elementwise: &["map-128x1", "map-64x4"],
     transpose: &["transpose-staged-32", "transpose-registers-32"],
     topk: &["topk-256", "topk-64"],
+    has_spare_registers: false,
     // That is 64 registers.
     held_quads: 16,
     least_folded_quads: 16,
@@ -87,36 +84,44 @@ const GPU: Heuristics = Heuristics {
     scan_walks: (32, 4),
 };
 
-const TILES_OF_64: Preference = &["matmul-units-64", "matmul-tiled-64", "matmul-tiled-64-light"];
-const TILES_OF_128: Preference =
-    &["matmul-units-128", "matmul-units-64", "matmul-tiled-128", "matmul-tiled-64", "matmul-tiled-64-light"];
+const TILES_OF_64: Preference = &["matmul-units-64", "matmul-int8-64", "matmul-tiled-64", "matmul-tiled-64-medium"];
+const TILES_OF_128: Preference = &[
+    "matmul-units-128",
+    "matmul-units-64",
+    "matmul-int8-128",
+    "matmul-int8-64",
+    "matmul-tiled-128",
+    "matmul-tiled-64",
+    "matmul-tiled-64-medium",
+];
+/// With a small cache and shared memory, the faster units need the wide tile to be fed.
+const WIDE_FAST_TILES: Preference = &[
+    "matmul-units-128",
+    "matmul-units-64",
+    "matmul-int8-128",
+    "matmul-int8-64",
+    "matmul-tiled-64",
+    "matmul-tiled-64-medium",
+];
 
 const DISCRETE: Heuristics =
     Heuristics { invocations_to_fill: 128 << 10, slow_flops_per_s: 1e12, slow_bytes_per_s: 50e9, ..GPU };
 
-const NVIDIA: Heuristics = Heuristics {
-    matmul_tiles: TILES_OF_128,
-    attention_tiles: &["flash-matrix", "flash-64x64", "flash-64x32", "flash-32x64"],
-    ..DISCRETE
-};
+/// NVIDIA's and AMD's, which have registers for 64 sums.
+const LARGE_DISCRETE: Heuristics = Heuristics { matmul_tiles: TILES_OF_128, has_spare_registers: true, ..DISCRETE };
 
-const NVIDIA_INTEGRATED: Heuristics =
-    Heuristics { matmul_tiles: TILES_OF_64, attention_tiles: NVIDIA.attention_tiles, ..GPU };
+const NVIDIA_INTEGRATED: Heuristics = Heuristics { matmul_tiles: TILES_OF_64, has_spare_registers: true, ..GPU };
 
-const AMD: Heuristics = Heuristics { matmul_tiles: TILES_OF_128, ..DISCRETE };
-
-const AMD_INTEGRATED: Heuristics =
-    Heuristics { slow_flops_per_s: 200e9, slow_bytes_per_s: 15e9, matmul_tiles: TILES_OF_64, ..GPU };
-
-const APPLE: Heuristics = Heuristics {
-    invocations_to_fill: 64 << 10,
-    // Metal reports 4 to 64 for every GPU.
-    subgroup_width: Some(32),
-    slow_flops_per_s: 500e9,
-    slow_bytes_per_s: 40e9,
-    matmul_tiles: TILES_OF_64,
+const AMD_INTEGRATED: Heuristics = Heuristics {
+    slow_flops_per_s: 200e9,
+    slow_bytes_per_s: 15e9,
+    matmul_tiles: WIDE_FAST_TILES,
+    has_spare_registers: true,
     ..GPU
 };
+
+const APPLE: Heuristics =
+    Heuristics { invocations_to_fill: 64 << 10, slow_flops_per_s: 500e9, slow_bytes_per_s: 40e9, ..GPU };
 
 /// A driver that runs shaders on the host's processors. Matmul and attention have kernels of their own for it.
 const CPU: Heuristics = Heuristics {

@@ -2,6 +2,8 @@
 
 use wgpu::{Backend, Features};
 
+use super::family::Family;
+
 /// One entry of [`Workarounds`], as `ridgepoint devices` shows it.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Workaround {
@@ -20,14 +22,20 @@ pub enum Suspect {
     MatrixUnits,
     /// That `unpack2x16float` keeps subnormals.
     Subnormals,
+    /// `dot4I8Packed`.
+    IntegerDots,
 }
 
 impl Suspect {
+    /// How many there are.
+    pub const COUNT: usize = Self::IntegerDots as usize + 1;
+
     /// What is done if its test fails.
     pub fn remedy(self) -> &'static str {
         match self {
             Self::MatrixUnits => "turning matrix units off",
             Self::Subnormals => "decoding subnormals by a slower route",
+            Self::IntegerDots => "turning integer dot products off",
         }
     }
 }
@@ -64,12 +72,18 @@ workarounds! {
     self_test_barriers:
         "With matrix units, naga's SPIR-V does not oblige barriers to order workgroup memory. The self-test relies on them.",
         "wgpu issue 8805";
+    scalar_fragments:
+        "naga's MSL loads a cooperative matrix only from an array of scalars. Operands are staged as those.",
+        "back/msl/writer.rs in naga 31";
     small_attention_tiles:
         "FXC's compile time grows with a kernel's workgroup memory. Attention takes its smaller tiles.",
         "timed with `cargo xtask shaders --only=fxc`";
     exact_subnormals:
         "The driver may flush f16 subnormals as it decodes them. Kernels decode them without its help.",
         "WGSL's \"Floating point evaluation\", and ggml commit 22b713aa";
+    one_compile_at_a_time:
+        "Threads that create pipelines together have crashed NVIDIA's Windows driver. There, on GL and on GPUs of unknown make, they take turns.",
+        "reported with wgpu 30";
     no_subgroups:
         "Browsers want an `enable subgroups` directive, which naga rejects. Subgroups are not used.",
         "naga 31's WGSL front end";
@@ -94,11 +108,16 @@ impl Workarounds {
             no_emulated_matrix_units: emulated,
             no_matrix_units_at_this_width: wrong_width,
             self_test_barriers: offers_matrices && info.backend == Backend::Vulkan && !emulated && !wrong_width,
+            scalar_fragments: offers_matrices && info.backend == Backend::Metal,
             // DXC brings these features, and FXC has neither.
             small_attention_tiles: info.backend == Backend::Dx12
                 && !features.intersects(Features::SUBGROUP | Features::SHADER_F16),
             // Elsewhere a self-test decides it.
             exact_subnormals: is_browser,
+            one_compile_at_a_time: match Family::of(info) {
+                Family::Nvidia if cfg!(windows) => true,
+                family => family == Family::Unknown || info.backend == Backend::Gl,
+            },
             no_subgroups: is_browser,
             destroy_explicitly: is_browser,
             fixed_params_offsets: info.device_type == wgpu::DeviceType::Cpu,

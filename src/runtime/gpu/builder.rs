@@ -15,6 +15,7 @@ use crate::runtime::memory::pool::Pool;
 use crate::runtime::shader::pipelines::{Pipelines, Tamper};
 use crate::runtime::submit::batch::Batch;
 use crate::runtime::submit::programs::Programs;
+use crate::runtime::submit::speedometer::Speedometer;
 use crate::runtime::{AdapterInfo, Workarounds};
 use crate::{Error, Result};
 
@@ -85,13 +86,16 @@ impl Gpu {
         options: &GpuBuilder,
     ) -> Result<Self> {
         let adapter = AdapterInfo::new(adapter, device.features().difference(options.disabled), &device.limits());
-        let destroys_buffers = adapter.capabilities().workarounds.destroy_explicitly;
-        let ledger = Ledger::new(device.clone(), options.memory_limit, destroys_buffers);
+        let workarounds = adapter.capabilities().workarounds;
+        let ledger = Ledger::new(device.clone(), options.memory_limit, workarounds.destroy_explicitly);
         let pool = Arc::new(Pool::new(options.pool_capacity, ledger));
+        let speedometer = Arc::new(Speedometer::new(adapter.capabilities()));
+        let batch =
+            Batch::new(device.clone(), queue.clone(), Arc::clone(&watch), Arc::clone(&pool), Arc::clone(&speedometer))?;
         let context = Context {
             #[cfg(not(target_arch = "wasm32"))]
             _poller: crate::runtime::device::waiting::Poller::start(device.clone(), Arc::clone(&watch))?,
-            batch: Mutex::new(Batch::new(device.clone(), queue.clone(), Arc::clone(&watch), Arc::clone(&pool))?),
+            batch: Mutex::new(batch),
             claim_ended: Condvar::new(),
             mapped_reads: RwLock::new(()),
             timing: ReentrantMutex::new(()),
@@ -100,9 +104,10 @@ impl Gpu {
             self_tests: SelfTests::new(adapter.capabilities(), options.skips_self_test),
             adapter,
             pool,
-            pipelines: Pipelines::new(options.shader_checks, options.poison_workgroups, options.tamper),
+            pipelines: Pipelines::new(options.shader_checks, options.poison_workgroups, options.tamper, workarounds),
             warned_of: Mutex::default(),
             programs: Programs::default(),
+            speedometer,
             device,
             queue,
             watch,

@@ -36,7 +36,7 @@ impl Drop for Swap {
 }
 
 /// Discards a capture unless it became a sequence, even if the work panics.
-struct Discard(Option<Fate>);
+pub(super) struct Discard(Option<Fate>);
 
 impl Drop for Discard {
     fn drop(&mut self) {
@@ -73,27 +73,7 @@ impl Gpu {
         Ok((sequence, value))
     }
 
-    /// Compiles the pipelines of the operations that `work` calls, and runs none of them. Later calls with the same
-    /// shapes, layouts and dtypes then compile nothing.
-    ///
-    /// Tensors keep their values, and a [`KvCache`](crate::KvCache) its positions. A tensor that `work` makes is an error
-    /// to use afterwards, unless it only holds zeros or uploaded values.
-    ///
-    /// ```
-    /// # use ridgepoint::{DType, Gpu, Tensor};
-    /// # let gpu = Gpu::new()?;
-    /// let x = Tensor::zeros(&gpu, &[8, 8], DType::F32)?;
-    /// gpu.precompile(|| x.add(&x))?;
-    /// let compiled = gpu.statistics().pipelines();
-    /// x.add(&x)?;
-    /// assert_eq!(gpu.statistics().pipelines(), compiled);
-    /// # Ok::<(), ridgepoint::Error>(())
-    /// ```
-    pub fn precompile<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<()> {
-        self.divert("precompile", Captured::new(false), work).map(drop)
-    }
-
-    fn divert<T>(
+    pub(super) fn divert<T>(
         &self,
         operation: &'static str,
         captured: Captured,
@@ -122,10 +102,6 @@ impl Gpu {
     /// That of this thread's capture of this device, if there is one.
     pub(crate) fn capture_fate(&self) -> Option<Fate> {
         self.in_capture(|capture| capture.fate.clone())
-    }
-
-    pub(crate) fn is_precompiling(&self) -> bool {
-        self.in_capture(|capture| !capture.keeps_work).unwrap_or(false)
     }
 
     /// Runs `work` for real, even within a capture.

@@ -48,7 +48,7 @@ impl Gpu {
         within(inputs.saturating_add(*outputs), limit, device.limits().max_storage_buffers_per_shader_stage.into())?;
 
         let (module, pipeline, answer) = {
-            let _alone = context.pipelines.alone();
+            let _turn = context.pipelines.take_turn();
             let scopes = Scopes::open(device);
             let module = device.create_shader_module(module_descriptor(name, source));
             // With the true size in the layout, wgpu refuses a shader that reads more parameters than there are.

@@ -6,6 +6,7 @@ pub(super) mod builder;
 mod capture;
 pub(super) mod custom;
 mod enqueue;
+mod precompile;
 mod program;
 pub(super) mod recording;
 mod self_test;
@@ -28,7 +29,8 @@ use crate::runtime::memory::pool::Pool;
 use crate::runtime::shader::pipelines::Pipelines;
 use crate::runtime::submit::batch::Batch;
 use crate::runtime::submit::programs::Programs;
-use crate::runtime::{AdapterInfo, Capabilities, Class, Dispatch, Kernel, Overrides};
+use crate::runtime::submit::speedometer::Speedometer;
+use crate::runtime::{AdapterInfo, Capabilities, Class, Dispatch, Kernel, Overrides, Speedup, Trace};
 
 /// An open device. Clones share it, and any thread may use one.
 ///
@@ -76,6 +78,7 @@ struct Context {
     /// The kernels whose failure to compile has been logged.
     warned_of: Mutex<HashSet<Kernel>>,
     programs: Programs,
+    speedometer: Arc<Speedometer>,
 }
 
 impl Gpu {
@@ -119,6 +122,12 @@ impl Gpu {
         self.overrides.capabilities.as_ref().unwrap_or_else(|| self.context.self_tests.capabilities())
     }
 
+    /// By which work on this handle is cut. What this device has shown says nothing of another's plans.
+    fn speedup(&self) -> Speedup {
+        let learnt = || self.overrides.capabilities.is_none().then(|| self.context.speedometer.speedup());
+        self.overrides.speedup.or_else(learnt).unwrap_or(Speedup::NONE)
+    }
+
     pub(crate) fn overrides(&self) -> &Overrides {
         &self.overrides
     }
@@ -128,6 +137,12 @@ impl Gpu {
         let mut overrides = Overrides::clone(&self.overrides);
         change(&mut overrides);
         Self { context: Arc::clone(&self.context), overrides: Arc::new(overrides) }
+    }
+
+    /// A handle that only plans, and the trace that it fills.
+    pub(crate) fn tracing(&self) -> (Self, Arc<Mutex<Trace>>) {
+        let trace = Arc::default();
+        (self.with_overrides(|overrides| overrides.trace = Some(Arc::clone(&trace))), trace)
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

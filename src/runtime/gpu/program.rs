@@ -1,6 +1,6 @@
 //! Compiling a plan, and recording it.
 
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -16,17 +16,23 @@ impl Gpu {
     /// nothing half done.
     pub(crate) fn program(&self, dispatches: Vec<Dispatch<usize>>, scratch_bytes: Vec<u64>) -> Result<Program> {
         let (context, capabilities, mut steps) = (self.context(), self.capabilities(), Vec::new());
-        let mut uncompiled = Vec::new();
+        let (mut uncompiled, speedup) = (Vec::new(), self.speedup());
         if let Some(trace) = &self.overrides().trace {
-            let pieces = dispatches.into_iter().flat_map(|dispatch| dispatch.rebind(drop).pieces(capabilities));
+            let pieces =
+                dispatches.into_iter().flat_map(|dispatch| dispatch.rebind(drop).pieces(capabilities, speedup));
             trace.lock().dispatches.extend(pieces);
         } else if self.overrides().executor.is_some() {
-            uncompiled.extend(dispatches.into_iter().flat_map(|dispatch| dispatch.pieces(capabilities)));
+            uncompiled.extend(dispatches.into_iter().flat_map(|dispatch| dispatch.pieces(capabilities, speedup)));
         } else if !self.overrides().skip_dispatches {
             self.check_alive()?;
+            if self.is_precompiling() {
+                return Ok(Program { steps, uncompiled: dispatches, scratch_bytes });
+            }
             for dispatch in dispatches {
                 let pipeline = context.pipelines.get(&context.device, &dispatch)?;
-                steps.extend(dispatch.pieces(capabilities).map(|piece| CompiledDispatch::new(pipeline.clone(), piece)));
+                steps.extend(
+                    dispatch.pieces(capabilities, speedup).map(|piece| CompiledDispatch::new(pipeline.clone(), piece)),
+                );
             }
         }
         Ok(Program { steps, uncompiled, scratch_bytes })
@@ -56,21 +62,25 @@ impl Gpu {
         mut key: ProgramKey,
         make: impl FnOnce() -> Result<Program>,
     ) -> Result<Arc<Program>> {
-        if self.overrides().changes_plans() {
+        if self.overrides().changes_plans() || self.is_precompiling() {
             return make().map(Arc::new);
         }
-        let (kept, revision) = (&self.context().programs, self.context().winners.revision());
-        key.write_usize(revision);
+        // Another thread may change these at any time.
+        let learnt = || (self.context().winners.revision(), self.speedup());
+        let (kept, learnt_before) = (&self.context().programs, learnt());
+        learnt_before.hash(&mut key);
         key.write_usize(self.context().self_tests.failures() << 1 | usize::from(self.overrides().is_strict));
         if let Some(program) = kept.get(&key) {
             debug_assert!(
-                make().ok().is_none_or(|fresh| fresh == *program) || self.context().winners.revision() != revision,
+                make().ok().is_none_or(|fresh| fresh == *program) || learnt() != learnt_before,
                 "the key leaves out something that the plan depends on"
             );
             return Ok(program);
         }
         let program = Arc::new(make()?);
-        kept.offer(&key, &program);
+        if learnt() == learnt_before {
+            kept.offer(&key, &program);
+        }
         Ok(program)
     }
 
@@ -87,8 +97,13 @@ impl Gpu {
             });
         }
         self.prepare_to_use(buffers)?;
+        program.uncompiled.iter().for_each(|dispatch| self.compile_later(dispatch, buffers));
+        let (capabilities, speedup) = (self.capabilities(), self.speedup());
         self.enqueue(program.steps.iter().map(|step| {
-            (self.capabilities().estimated_seconds(step.cost), Command::Dispatch(RecordedDispatch::new(step, buffers)))
+            (
+                speedup.estimated_seconds(step.cost, capabilities),
+                Command::Dispatch(RecordedDispatch::new(step, buffers)),
+            )
         }))
     }
 }

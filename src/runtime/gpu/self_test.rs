@@ -1,5 +1,5 @@
 //! Relying on what drivers are known to get wrong only once this one has given a known answer. A browser cannot wait for
-//! that, so it gets no matrix units and always works around subnormals.
+//! that, so it gets no matrix units, always works around subnormals, and takes integer dots on trust.
 
 use std::sync::OnceLock;
 
@@ -9,9 +9,9 @@ use crate::runtime::{Capabilities, Suspect};
 
 /// Whether each suspect passed its test, and the capabilities that follow.
 pub(super) struct SelfTests {
-    passed: [OnceLock<bool>; 2],
+    passed: [OnceLock<bool>; Suspect::COUNT],
     /// For each set of failures, with a bit for each suspect.
-    capabilities: [Capabilities; 4],
+    capabilities: [Capabilities; 1 << Suspect::COUNT],
 }
 
 impl SelfTests {
@@ -20,15 +20,15 @@ impl SelfTests {
             let (has_failed, mut left) = (|suspect: Suspect| failures >> suspect as usize & 1 == 1, offered.clone());
             left.matrix_tile.take_if(|_| has_failed(Suspect::MatrixUnits));
             left.workarounds.exact_subnormals |= has_failed(Suspect::Subnormals);
+            left.integer_dots &= !has_failed(Suspect::IntegerDots);
             left
         };
-        let passed = [(); 2].map(|()| if are_skipped { true.into() } else { OnceLock::new() });
+        let passed = [(); Suspect::COUNT].map(|()| if are_skipped { true.into() } else { OnceLock::new() });
         Self { passed, capabilities: std::array::from_fn(after) }
     }
 
     pub fn failures(&self) -> usize {
-        let [first, second] = self.passed.each_ref().map(|passed| usize::from(passed.get() == Some(&false)));
-        first | second << 1
+        self.passed.iter().rfold(0, |bits, passed| bits << 1 | usize::from(passed.get() == Some(&false)))
     }
 
     pub fn capabilities(&self) -> &Capabilities {
@@ -39,12 +39,12 @@ impl SelfTests {
 impl Gpu {
     /// Whether a plan that relies on `suspect` may run. The first call decides that by `test`, and if that fails, later
     /// plans go without it.
-    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "no plan there relies on a suspect"))]
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "nothing can be tested there"))]
     pub(crate) fn trusts(&self, suspect: Suspect, test: impl FnOnce(&Self) -> Result<()>) -> Result<bool> {
         let (passed, overrides) = (&self.context().self_tests.passed[suspect as usize], self.overrides());
         // Checks must show a miscompiled kernel. A driver may flush subnormals, so they test what users would then get.
         let is_exempt = match suspect {
-            Suspect::MatrixUnits => overrides.is_strict || overrides.changes_plans(),
+            Suspect::MatrixUnits | Suspect::IntegerDots => overrides.is_strict || overrides.changes_plans(),
             Suspect::Subnormals => overrides.is_diverted() || overrides.capabilities.is_some(),
         };
         if is_exempt {

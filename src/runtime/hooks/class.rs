@@ -13,7 +13,12 @@ use crate::DType;
 pub enum Work {
     Matmul,
     Linear,
+    Normed,
+    Gated,
     Mixed,
+    Fast,
+    FastNormed,
+    FastGated,
     Batched,
     Attention,
     Causal,
@@ -30,10 +35,15 @@ pub enum Work {
     Topk,
 }
 
-const NAMES: [(Work, &str); 17] = [
+const NAMES: [(Work, &str); 22] = [
     (Work::Matmul, "matmul"),
     (Work::Linear, "linear"),
+    (Work::Normed, "normed"),
+    (Work::Gated, "gated"),
     (Work::Mixed, "mixed"),
+    (Work::Fast, "fast"),
+    (Work::FastNormed, "fast_normed"),
+    (Work::FastGated, "fast_gated"),
     (Work::Batched, "batched"),
     (Work::Attention, "attention"),
     (Work::Causal, "causal"),
@@ -65,6 +75,20 @@ impl Class {
         Self { work, sizes: sizes.iter().map(rounded).collect(), dtype }
     }
 
+    /// How many doublings lie between the sizes of the two, if they are near enough to share a best variant.
+    pub fn distance_to(&self, other: &Self) -> Option<u32> {
+        /// Up to this, a size decides the kind of kernel: one row, a few rows, or tiles.
+        const SMALL: usize = 32;
+        const MOST_DOUBLINGS: u32 = 3;
+
+        let doublings = |(&own, &other): (&usize, &usize)| {
+            let apart = own.max(1).ilog2().abs_diff(other.max(1).ilog2());
+            (own == other || (own.min(other) > SMALL && apart <= MOST_DOUBLINGS)).then_some(apart)
+        };
+        let is_alike = (self.work, self.dtype, self.sizes.len()) == (other.work, other.dtype, other.sizes.len());
+        is_alike.then(|| self.sizes.iter().zip(&other.sizes).map(doublings).sum())?
+    }
+
     /// The class that is written as `text`, if this release has one.
     pub fn parse(text: &str) -> Option<Self> {
         let [work, sizes, dtype] = text.split(':').collect::<Vec<_>>()[..] else { return None };
@@ -83,6 +107,15 @@ impl fmt::Display for Class {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_classes_of_the_same_kind_are_near() {
+        let from_tuned = |text| Class::parse(text)?.distance_to(&Class::parse("linear:512x4096x32:f16")?);
+        let near = ["linear:512x4096x32:f16", "linear:64x8192x32:f16"];
+        assert_eq!(near.map(from_tuned), [Some(0), Some(4)]);
+        let far = ["linear:32x4096x32:f16", "linear:512x256x32:f16", "linear:512x4096x32:f32", "gated:512x4096x32:f16"];
+        assert_eq!(far.map(from_tuned), [None; 4]);
+    }
 
     #[test]
     fn a_class_is_read_as_it_is_written() {

@@ -4,10 +4,11 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use crate::Cost;
-use crate::runtime::{Capabilities, Class, Dispatch, Executor};
+use crate::runtime::{Arithmetic, Capabilities, Class, Dispatch, Executor, Speedup};
 
 /// One decision of a plan among kernel variants.
 #[derive(Clone, Debug)]
@@ -29,6 +30,12 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// The fastest that any of its kernels uses.
+    pub fn arithmetic(&self) -> Arithmetic {
+        let kernels: HashSet<_> = self.dispatches.iter().map(|dispatch| &dispatch.kernel).collect();
+        kernels.into_iter().map(|kernel| kernel.arithmetic()).max().unwrap_or_default()
+    }
+
     /// The variants that were chosen, each once.
     pub fn chosen(&self) -> Vec<&'static str> {
         let mut chosen: Vec<_> = self.choices.iter().map(|choice| choice.chosen).collect();
@@ -43,6 +50,8 @@ impl Trace {
 pub struct Overrides {
     /// Plans for these instead of the device's own. To run the plans, they must be within the device's.
     pub capabilities: Option<Capabilities>,
+    /// Cuts work into submissions as if this had been learnt.
+    pub speedup: Option<Speedup>,
     /// Takes this variant wherever it is a candidate.
     pub variant: Option<&'static str>,
     /// Takes these variants for these classes, ahead of `variant`. One variant can open a choice among others.

@@ -47,11 +47,13 @@ impl Winners {
         Self { mode, file, by_class: RwLock::new(by_class.collect()), revision: AtomicUsize::new(0) }
     }
 
-    /// Which of `candidates` has won for `class`, if any. So whatever the cache says, only a built-in variant that the
-    /// planner found usable can come of it.
+    /// Which of `candidates` has won for `class`, or else for the nearest class that was tuned. So whatever the cache
+    /// says, only a built-in variant that the planner found usable can come of it.
     pub fn position(&self, class: &Class, candidates: &[&str]) -> Option<usize> {
         let by_class = self.by_class.read();
-        let winner = by_class.get(class).filter(|_| self.mode != Tuning::Off)?.as_deref()?;
+        let tuned = by_class.iter().filter(|_| self.mode != Tuning::Off);
+        let near = tuned.filter_map(|(other, winner)| Some((class.distance_to(other)?, winner.as_deref()?)));
+        let (_, winner) = near.min()?;
         candidates.iter().position(|&candidate| candidate == winner)
     }
 

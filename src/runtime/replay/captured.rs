@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::runtime::Buffer;
 use crate::runtime::memory::buffer::Spares;
 use crate::runtime::memory::fate::Fate;
 use crate::runtime::submit::command::Command;
+use crate::runtime::{Buffer, Dispatch, Kernel};
 
 #[derive(Default)]
 pub(crate) struct Captured {
@@ -16,6 +16,8 @@ pub(crate) struct Captured {
     pub keeps_work: bool,
     /// Each with its estimated seconds.
     pub commands: Vec<(f64, Command)>,
+    /// For `precompile`: a dispatch of each kernel.
+    pub uncompiled: HashMap<Kernel, Dispatch<usize>>,
     /// Every buffer that the commands use, by its number, so that the pool gives none to other work.
     pub held: HashMap<u64, Buffer>,
     /// Those that were allocated for this capture, and that its later commands may reuse.
@@ -30,6 +32,11 @@ impl Captured {
     pub fn add(&mut self, seconds: f64, command: Command) {
         command.outputs().iter().for_each(|output| output.note_written_in(&self.fate));
         self.commands.extend(self.keeps_work.then_some((seconds, command)));
+    }
+
+    pub fn add_uncompiled(&mut self, dispatch: &Dispatch<usize>, buffers: &[Buffer]) {
+        dispatch.outputs.iter().for_each(|output| buffers[output.buffer].contents().note_written_in(&self.fate));
+        self.uncompiled.entry(dispatch.kernel.clone()).or_insert_with(|| dispatch.clone());
     }
 
     pub fn hold(&mut self, buffer: &Buffer) {

@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "reachable only through `internal`")]
 
 use crate::Cost;
-use crate::runtime::{Capabilities, Kernel, Params};
+use crate::runtime::{Capabilities, Kernel, Params, Speedup};
 
 /// The estimated time at which a submission is closed. Watchdogs start at 500 ms, on Adreno.
 pub(crate) const SUBMISSION_SECONDS: f64 = 0.1;
@@ -56,9 +56,9 @@ impl<B: Clone> Dispatch<B> {
     }
 
     /// Cuts the grid into equal pieces that each keep to the grid limit and to one submission's time.
-    pub fn pieces(self, capabilities: &Capabilities) -> impl Iterator<Item = Self> + use<B> {
+    pub fn pieces(self, capabilities: &Capabilities, speedup: Speedup) -> impl Iterator<Item = Self> + use<B> {
         let (total, cost) = (self.groups, self.cost);
-        let by_time = (capabilities.estimated_seconds(cost) / SUBMISSION_SECONDS).ceil() as u32;
+        let by_time = (speedup.estimated_seconds(cost, capabilities) / SUBMISSION_SECONDS).ceil() as u32;
         let count = by_time.max(total.div_ceil(capabilities.max_groups)).min(total);
         let boundary = move |piece: u32| (u64::from(total) * u64::from(piece) / u64::from(count)) as u32;
         std::iter::repeat_n(self, count as usize).zip(0..).map(move |(mut piece, index)| {
@@ -78,7 +78,7 @@ mod tests {
         let (kernel, params) = (Kernel::new("any"), Params::new());
         let whole =
             Dispatch { kernel, params, inputs: Vec::new(), outputs: Vec::new(), groups, custom_grid: None, cost };
-        let pieces: Vec<_> = whole.pieces(&Capabilities::WEBGPU).collect();
+        let pieces: Vec<_> = whole.pieces(&Capabilities::WEBGPU, Speedup::NONE).collect();
         let mut next = 0u32;
         for piece in &pieces {
             assert_eq!(piece.params.first_group(), next);

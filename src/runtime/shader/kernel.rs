@@ -8,12 +8,22 @@ use std::sync::{Arc, LazyLock};
 
 use minijinja::{Environment, Value, context};
 
+use super::aliases;
 use super::expr::{Expr, Type};
 use super::template;
 use super::unroll::unroll;
 use crate::{Error, Result};
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(template::environment);
+
+/// What a kernel multiplies with, slowest first. It decides which roof the kernel is held to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Arithmetic {
+    #[default]
+    Floats,
+    IntegerDots,
+    MatrixUnits,
+}
 
 /// A value that a kernel is specialised by. Directives see each under its name, and WGSL sees all but words.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,8 +42,8 @@ impl Constant {
             Self::Number(number) => Value::from(number),
             Self::Flag(flag) => Value::from(flag),
             Self::Word(word) => Value::from(word),
-            Self::Tensor(Storage { dtype, scalar, bits, aligned, .. }) => {
-                context! { name, dtype, scalar => scalar.wgsl(), bits, aligned }
+            Self::Tensor(Storage { dtype, scalar, bits, aligned, in_vectors, .. }) => {
+                context! { name, dtype, scalar => scalar.wgsl(), bits, aligned, in_vectors }
             }
             Self::Function(_) => Value::from(name),
         }
@@ -68,6 +78,8 @@ pub struct Storage {
     pub bits: u32,
     /// Whether every access is of four neighbours that start at a multiple of four.
     pub aligned: bool,
+    /// Whether it is a block format whose blocks are whole vectors of 16 bytes.
+    pub in_vectors: bool,
 }
 
 impl From<usize> for Constant {
@@ -137,8 +149,16 @@ impl Kernel {
         words.join(" ")
     }
 
-    pub fn uses_matrix_units(&self) -> bool {
-        self.source().is_ok_and(|source| source.contains("coopMultiplyAdd("))
+    pub fn is_custom(&self) -> bool {
+        self.custom.is_some()
+    }
+
+    pub fn arithmetic(&self) -> Arithmetic {
+        match self.source().unwrap_or_default() {
+            source if source.contains("coopMultiplyAdd(") => Arithmetic::MatrixUnits,
+            source if source.contains("dot4I8Packed(") => Arithmetic::IntegerDots,
+            _ => Arithmetic::Floats,
+        }
     }
 
     /// The finished WGSL.
@@ -181,7 +201,7 @@ impl Kernel {
             .map_err(|error| refuse(template::explain(&error)))?;
         source.push_str("\n// The plan's constants.\n");
         source.extend(self.constants.iter().map(|(name, constant)| constant.declaration(name)));
-        unroll(&source).map_err(refuse)
+        unroll(&aliases::expand(&source)).map_err(refuse)
     }
 }
 

@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use super::poison;
 use crate::runtime::device::numbered::Numbered;
 use crate::runtime::device::scope::{Refusal, checked};
-use crate::runtime::{Dispatch, Kernel, Params};
+use crate::runtime::{Dispatch, Kernel, Params, Workarounds};
 use crate::{Error, Result};
 
 pub(crate) type Layout = Numbered<wgpu::BindGroupLayout>;
@@ -31,23 +31,25 @@ pub(crate) struct Pipelines {
     tamper: Option<Tamper>,
     /// A failure is kept too, since a compiler may take seconds to reach it.
     compiled: RwLock<HashMap<Kernel, Result<Arc<Pipeline>>>>,
-    /// Layouts by their numbers of inputs and outputs. The lock is held while compiling, since some drivers crash
-    /// when threads create pipelines together.
+    /// By their numbers of inputs and outputs.
     layouts: Mutex<HashMap<(usize, usize), Layout>>,
+    /// Held while compiling, for a driver that cannot do so on two threads.
+    turn: Option<Mutex<()>>,
 }
 
 impl Pipelines {
-    pub fn new(shader_checks: bool, poison_workgroups: bool, tamper: Option<Tamper>) -> Self {
-        Self { shader_checks, poison_workgroups, tamper, compiled: RwLock::default(), layouts: Mutex::default() }
+    pub fn new(shader_checks: bool, poison_workgroups: bool, tamper: Option<Tamper>, workarounds: Workarounds) -> Self {
+        let turn = workarounds.one_compile_at_a_time.then(Mutex::default);
+        Self { shader_checks, poison_workgroups, tamper, compiled: RwLock::default(), layouts: Mutex::default(), turn }
     }
 
     pub fn count(&self) -> usize {
         self.compiled.read().values().flatten().count()
     }
 
-    /// Keeps other threads from compiling.
-    pub fn alone(&self) -> MutexGuard<'_, impl Sized> {
-        self.layouts.lock()
+    /// Keeps other threads from compiling, where the driver needs that.
+    pub fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        self.turn.as_ref().map(Mutex::lock)
     }
 
     /// The pipeline that runs `dispatch`, compiled on first use.
@@ -62,7 +64,7 @@ impl Pipelines {
             source = poison::workgroup_memory(&source)
                 .map_err(|message| Error::Shader { kernel: kernel.to_string(), message })?;
         }
-        let mut layouts = self.layouts.lock();
+        let _turn = self.take_turn();
         if let Some(outcome) = cached() {
             return outcome;
         }
@@ -70,8 +72,8 @@ impl Pipelines {
         let (inputs, outputs) = (dispatch.inputs.len(), dispatch.outputs.len());
         let pipeline = checked(device, || {
             let create = || create_layout(device, Params::MAX_BYTES, inputs, outputs);
-            let layout = layouts.entry((inputs, outputs)).or_insert_with(create);
-            self.compile(device, kernel, &source, layout.clone())
+            let layout = self.layouts.lock().entry((inputs, outputs)).or_insert_with(create).clone();
+            self.compile(device, kernel, &source, layout)
         });
         let outcome = match pipeline {
             Ok(pipeline) => Ok(Arc::new(pipeline)),
@@ -80,8 +82,8 @@ impl Pipelines {
             }
             Err(memory) => return Err(memory.during("compiling a kernel")),
         };
-        self.compiled.write().insert(kernel.clone(), outcome.clone());
-        outcome
+        // Where two threads have compiled it, both take the first one's.
+        self.compiled.write().entry(kernel.clone()).or_insert(outcome).clone()
     }
 
     fn compile(&self, device: &wgpu::Device, kernel: &Kernel, source: &str, layout: Layout) -> Pipeline {

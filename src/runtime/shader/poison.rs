@@ -11,23 +11,23 @@ pub(crate) fn workgroup_memory(source: &str) -> Result<String, String> {
     if declarations.is_empty() {
         return Ok(source.to_owned());
     }
-    let unfit = || "poisoning needs a `@workgroup_size` and a `fn main` that takes `lane: u32`".to_owned();
+    let unfit = || "poisoning needs a `@workgroup_size` and a `fn main`".to_owned();
     let size = between(source, "@workgroup_size(", "fn main(").ok_or_else(unfit)?;
     let size = size.trim_end().trim_end_matches("@compute").trim_end().strip_suffix(')').ok_or_else(unfit)?;
-    let signature = between(source, "fn main(", "{").filter(|text| text.contains(" lane: u32")).ok_or_else(unfit)?;
+    let signature = between(source, "fn main(", "{").ok_or_else(unfit)?;
+    let lane = if signature.contains(" lane: u32") { "" } else { "@builtin(local_invocation_index) lane: u32, " };
 
     // The bits depend on `lane`, so that no compiler can fold the NaN away.
     let mut filling = String::from("\nlet poison = lane | 0xffc00000u;\n");
     for declaration in declarations {
-        filling +=
-            &fill(source, declaration, size).ok_or_else(|| format!("cannot poison `var<workgroup>{declaration}`"))?;
+        filling += &fill(declaration, size).ok_or_else(|| format!("cannot poison `var<workgroup>{declaration}`"))?;
     }
-    let head = format!("fn main({signature}{{");
-    Ok(source.replacen(&head, &format!("{head}{filling}workgroupBarrier();"), 1))
+    let poisoned = format!("fn main({lane}{signature}{{{filling}workgroupBarrier();");
+    Ok(source.replacen(&format!("fn main({signature}{{"), &poisoned, 1))
 }
 
 /// The statement by which a workgroup of `size` fills the variable in `declaration`.
-fn fill(source: &str, declaration: &str, size: &str) -> Option<String> {
+fn fill(declaration: &str, size: &str) -> Option<String> {
     let (name, kind) = declaration.split_once(';')?.0.split_once(':')?;
     let (name, kind) = (name.trim(), kind.trim());
     let (place, element, length) = match kind.strip_prefix("array<") {
@@ -37,8 +37,8 @@ fn fill(source: &str, declaration: &str, size: &str) -> Option<String> {
         }
         None => (name.to_owned(), kind, "1"),
     };
-    let element = between(source, &format!("alias {element} = "), ";").unwrap_or(element);
-    let scalar = match element.strip_prefix("vec").map_or(element, |rest| rest[1..].trim_matches(['<', '>'])) {
+    let scalar = element.strip_prefix("vec").map_or(element, |rest| rest[1..].trim_matches(['<', '>']));
+    let scalar = match scalar {
         "f32" | "f" => "bitcast<f32>(poison)",
         "f16" | "h" => "f16(bitcast<f32>(poison))",
         "u32" | "u" | "atomic<u32>" => "poison",
@@ -66,15 +66,14 @@ mod tests {
 
     fn kernel(kind: &str) -> String {
         format!(
-            "enable f16;\nalias Word = u32;\nconst SIZE = 64;\nvar<workgroup> tile: {kind}; // A comment.\n\
+            "enable f16;\nconst SIZE = 64;\nvar<workgroup> tile: {kind}; // A comment.\n\
              @compute @workgroup_size(SIZE)\nfn main(@builtin(local_invocation_index) lane: u32) {{}}"
         )
     }
 
     #[test]
     fn each_kind_of_declaration_gives_valid_wgsl() {
-        for kind in ["array<f32, 2 * SIZE>", "array<vec4f, 3u>", "array<vec2<f16>, 8>", "array<atomic<u32>, 9>", "Word"]
-        {
+        for kind in ["array<f32, 2 * SIZE>", "array<vec4f, 3u>", "array<vec2<f16>, 8>", "array<atomic<u32>, 9>"] {
             let source = workgroup_memory(&kernel(kind)).unwrap();
             assert!(source.contains("poison_index += u32(SIZE)") && source.contains("workgroupBarrier"), "{source}");
             let module = naga::front::wgsl::parse_str(&source).unwrap();
@@ -85,6 +84,6 @@ mod tests {
     #[test]
     fn memory_that_cannot_be_poisoned_is_an_error() {
         assert!(workgroup_memory(&kernel("array<Pair, 4>")).unwrap_err().contains("tile: array<Pair, 4>"));
-        assert!(workgroup_memory(&kernel("f32").replace("lane", "index")).unwrap_err().contains("lane"));
+        assert!(workgroup_memory(&kernel("f32").replace("main", "start")).unwrap_err().contains("fn main"));
     }
 }

@@ -112,7 +112,7 @@ mod tests {
     fn a_file_is_included_once_and_a_generic_one_once_for_each_tensor() {
         let source = "#for T in [a, b, a]\n#include 'dtypes/mxfp4.wgsl'\n#endfor\n#include 'dtypes/fp4.wgsl'";
         let code = rendered(source);
-        for function in ["fn a_header(", "fn b_header(", "fn doubled_fp4("] {
+        for function in ["fn a_fetch(", "fn b_fetch(", "fn doubled_fp4("] {
             assert_eq!(code.matches(function).count(), 1, "{function}");
         }
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use web_time::Instant;
 
 use crate::Result;
 use crate::runtime::device::scope::{Refusal, checked};
@@ -18,6 +19,7 @@ use crate::runtime::submit::command::Command;
 use crate::runtime::submit::encode::encode;
 use crate::runtime::submit::pacing::Load;
 use crate::runtime::submit::packing::Packing;
+use crate::runtime::submit::speedometer::Speedometer;
 use crate::runtime::submit::verdicts::Verdicts;
 use crate::runtime::timing::clock::Stopwatch;
 use crate::runtime::timing::events::Recorder;
@@ -45,6 +47,7 @@ pub(crate) struct Batch {
     commands: Vec<Command>,
     params_bytes: usize,
     load: Load,
+    speedometer: Arc<Speedometer>,
     in_flight: VecDeque<(Submission, Signal)>,
     /// What is still to come of each operation that has let go of the batch between its submissions.
     pub claims: Vec<Claim>,
@@ -57,7 +60,13 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue, watch: Arc<Watch>, pool: Arc<Pool>) -> Result<Self> {
+    pub fn new(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        watch: Arc<Watch>,
+        pool: Arc<Pool>,
+        speedometer: Arc<Speedometer>,
+    ) -> Result<Self> {
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         let staging = Staging::new(Arc::clone(&pool))?;
         let params = pool.create_other(PARAMS_BYTES as u64, usage, Charge::Reserve)?;
@@ -75,6 +84,7 @@ impl Batch {
             watch,
             commands: Vec::new(),
             load: Load::default(),
+            speedometer,
             in_flight: VecDeque::new(),
             claims: Vec::new(),
             staging,
@@ -117,7 +127,7 @@ impl Batch {
         self.finish().inspect_err(|cause| dispatch.spoil_outputs(cause))?;
         self.dispatches += 1;
         self.commands.push(dispatch);
-        let submitted = web_time::Instant::now();
+        let submitted = Instant::now();
         self.finish()?;
         self.recorder.iter_mut().for_each(|recorder| recorder.ended(submitted));
         Ok(())
@@ -176,6 +186,8 @@ impl Batch {
             0 => None,
             _ => Some(self.wait_for_room(0).and_then(|()| self.staging.write(&self.watch, &params))?),
         };
+        let flops = commands.iter().map(Command::known_flops).sum();
+        let timed = self.speedometer.is_telling(flops).then(|| (Arc::clone(&self.speedometer), Instant::now()));
         let submitted = self.verdicts.ask(&self.device, self.submissions + 1, commands, || {
             self.staging.seal();
             let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
@@ -196,6 +208,9 @@ impl Batch {
         self.in_flight.push_back((Submission { serial: self.submissions, index }, done.clone()));
         let note_ended = self.pool.ledger.note_submitted(self.submissions);
         self.queue.on_submitted_work_done(move || {
+            if let Some((speedometer, start)) = timed {
+                speedometer.note(flops, start, Instant::now());
+            }
             note_ended();
             done.raise();
         });

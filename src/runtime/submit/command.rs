@@ -69,6 +69,11 @@ impl Command {
         self.outputs().iter().for_each(|output| output.spoil(cause));
     }
 
+    /// Its arithmetic, unless that is only a caller's word for a kernel of their own.
+    pub fn known_flops(&self) -> f64 {
+        self.launch().filter(|it| !it.step.pipeline.kernel.is_custom()).map_or(0.0, |it| it.step.cost.flops())
+    }
+
     pub fn launch(&self) -> Option<&RecordedDispatch> {
         if let Self::Dispatch(launch) = self { Some(launch) } else { None }
     }

@@ -8,4 +8,5 @@ pub(super) mod encode;
 pub(super) mod pacing;
 pub(super) mod packing;
 pub(super) mod programs;
+pub(super) mod speedometer;
 pub(super) mod verdicts;

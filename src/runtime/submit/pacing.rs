@@ -1,7 +1,7 @@
 //! When a submission is closed, going by the estimated time of its commands.
 
 use crate::runtime::shader::dispatch::SUBMISSION_SECONDS;
-use crate::runtime::{Capabilities, Dispatch};
+use crate::runtime::{Capabilities, Dispatch, Speedup};
 
 /// What an open submission holds.
 #[derive(Debug, Default)]
@@ -26,9 +26,13 @@ impl Load {
 }
 
 /// The submissions that `dispatches` take if nothing is read between them.
-pub fn count_submissions<'a>(dispatches: impl Iterator<Item = &'a Dispatch<()>>, capabilities: &Capabilities) -> usize {
+pub fn count_submissions<'a>(
+    dispatches: impl Iterator<Item = &'a Dispatch<()>>,
+    capabilities: &Capabilities,
+    speedup: Speedup,
+) -> usize {
     let (mut open, mut count) = (Load::default(), 0);
-    for seconds in dispatches.map(|dispatch| capabilities.estimated_seconds(dispatch.cost)) {
+    for seconds in dispatches.map(|dispatch| speedup.estimated_seconds(dispatch.cost, capabilities)) {
         if count == 0 || open.is_full(capabilities.heuristics().max_commands) || open.lacks_room_for(seconds) {
             (open, count) = (Load::default(), count + 1);
         }

@@ -20,7 +20,7 @@ const MAX_KEPT_STEPS: usize = 16;
 #[derive(Debug, PartialEq)]
 pub(crate) struct Program {
     pub steps: Vec<Arc<CompiledDispatch>>,
-    /// What stands in for the steps on a handle with an [`Executor`](crate::runtime::Executor).
+    /// What stands in for the steps on a handle with an [`Executor`](crate::runtime::Executor), and in `precompile`.
     pub uncompiled: Vec<Dispatch<usize>>,
     pub scratch_bytes: Vec<u64>,
 }

@@ -105,10 +105,6 @@ fn holds_subgroup_builtin(kind: &TypeInner) -> bool {
     })
 }
 
-fn is_alias(kind: &naga::Type) -> bool {
-    kind.name.is_some() && matches!(kind.inner, TypeInner::Scalar(_) | TypeInner::Vector { .. })
-}
-
 /// A walk through one function.
 struct Scan<'a> {
     source: &'a str,
@@ -137,18 +133,26 @@ impl Scan<'_> {
                     "calls pow, which is undefined for a negative base"
                 }
                 Expression::Math { fun: MathFunction::Pack2x16float, .. } => "calls pack2x16float, which may truncate",
-                Expression::ZeroValue(kind) if is_alias(&self.module.types[kind]) => {
-                    "takes the zero of an alias, for which naga's HLSL defines one function twice"
-                }
                 _ => continue,
             };
             shader.hazards.push(format!("{hazard}: `{}`", self.text(handle)));
         }
     }
 
+    /// naga computes such an index of a matrix's store after the store, and its SPIR-V writer then panics.
+    fn index_computed_in_place(&self, pointer: Handle<Expression>) -> Option<String> {
+        let Expression::Access { index, .. } = self.function.expressions[pointer] else { return None };
+        let is_computed = matches!(self.function.expressions[index], Expression::Binary { .. });
+        (is_computed && !self.function.named_expressions.contains_key(&index))
+            .then(|| format!("stores a matrix at an index that no `let` names: `{}`", self.text(index)))
+    }
+
     fn statements(&self, block: &Block, shader: &mut Shader) {
         for statement in block {
             shader.has_subgroup_arithmetic |= matches!(statement, Statement::SubgroupCollectiveOperation { .. });
+            if let Statement::CooperativeStore { data, .. } = statement {
+                shader.hazards.extend(self.index_computed_in_place(data.pointer));
+            }
             match statement {
                 Statement::Block(inner) => self.statements(inner, shader),
                 Statement::If { accept: first, reject: second, .. }
@@ -206,7 +210,6 @@ fn with_body(body: &str) -> Shader {
         "enable wgpu_cooperative_matrix;
          struct Params {{ first_group: u32, scale: vec4f }}
          @group(0) @binding(0) var<uniform> params: Params;
-         alias Word = u32;
          var<workgroup> tile: array<vec4f, 5>;
          @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) lane: u32) {{
              var x = f32(params.first_group);
@@ -235,8 +238,11 @@ fn the_reader_finds_each_hazard() {
         ("x = pow(x, 2.0);", "pow"),
         ("let bits = pack2x16float(v.xy);", "truncate"),
         ("for (var i = 0; i < 4; i++) { v[i] = x; }", "FXC"),
-        ("var zero = lane + Word();", "alias"),
         ("var sums: coop_mat8x8<f32, C>; x = subgroupAdd(x);", "NVIDIA"),
+        (
+            "let m = coopLoadT<coop_mat8x8<f32, C>>(&tile[0], 2u); coopStoreT(m, &tile[params.first_group + 1u], 2u);",
+            "`let`",
+        ),
         ("tile[0].x = x;", "shared vector"),
     ];
     for (body, word) in hazards {

@@ -12,21 +12,21 @@ use crate::table::table;
 use crate::vendors::{self, Chip, LAPTOP_CHIPS, Mix};
 use crate::{Result, cargo};
 
-/// The weights that an invocation of the one-row kernel takes in a turn of its loop: a chunk of 32 from two columns.
-const WEIGHTS_A_TURN: f64 = 64.0;
+/// The weights that an invocation of the one-row kernel takes in a turn of its loop: a span of four columns.
+const WEIGHTS_A_TURN: [(&str, f64); 2] = [("Q4_0", 128.0), ("Q4_K", 256.0)];
 
 pub fn run() -> Result<ExitCode> {
     simulate::command(&Shell::new()?)?.arg("--scorecard").quiet().run()?;
 
     let tool = cargo::tool_for_tests()?;
     let mut rows = Vec::new();
-    for format in ["Q4_0", "Q4_K"] {
+    for (format, weights) in WEIGHTS_A_TURN {
         let mix = main_loop(&tool, "gfx1150", &format!("linear:1x4096x4096:{format}"))?;
         let figure = format!("One row, {format}: instructions a weight in the loop, on gfx1150");
-        rows.push(vec![figure, format!("{:.1}", mix.all as f64 / WEIGHTS_A_TURN)]);
+        rows.push(vec![figure, format!("{:.1}", mix.all as f64 / weights)]);
     }
-    let mix = main_loop(&tool, "navi21", "linear:512x4096x4096:q4_0")?;
-    let figure = "512 rows, Q4_0: multiply-adds an instruction over the depth loop, on navi21";
+    let mix = main_loop(&tool, "navi21", "fast:512x4096x4096:q4_0")?;
+    let figure = "512 rows, Q4_0, `Fast`: multiply-adds an instruction over the depth loop, on navi21";
     rows.push(vec![figure.to_owned(), format!("{:.2}", mix.products as f64 / mix.all as f64)]);
 
     let spills = LAPTOP_CHIPS.into_par_iter().map(|name| {
@@ -39,9 +39,10 @@ pub fn run() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// That of the first default kernel of `case`.
+/// That of the last default kernel of `case`.
 fn main_loop(tool: &Path, chip_name: &str, case: &str) -> Result<Mix> {
-    let main_loop = vendors::compile(tool, chip(chip_name), &["--defaults", case])?[0].main_loop;
+    let main_loop =
+        vendors::compile(tool, chip(chip_name), &["--defaults", case])?.pop().and_then(|report| report.main_loop);
     main_loop.filter(|mix| !mix.has_inner_loop).with_context(|| format!("{case} has no plain loop on {chip_name}"))
 }
 

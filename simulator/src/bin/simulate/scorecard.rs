@@ -1,20 +1,21 @@
 //! The counts by which the GPU kernels are judged, on the layers of a model the size of Llama 2 7B.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use ridgepoint::internal::cases::catalogue::{self, matmul::Product};
-use ridgepoint::internal::cases::{Case, Input, PRESETS, Preset};
-use ridgepoint::internal::runtime::{Capabilities, Dispatch, Trace, count_submissions};
-use ridgepoint::{DType, Gpu, Precision};
+use ridgepoint::internal::cases::model::{Decoder, Shape};
+use ridgepoint::internal::cases::{Case, PRESETS, Preset};
+use ridgepoint::internal::runtime::{Arithmetic, Capabilities, Dispatch, Speedup, count_submissions};
+use ridgepoint::{DType, Gpu};
 use simulator::{Counts, Options, Traffic, count};
 
 use crate::{Result, table};
 
 const HIDDEN: usize = 4096;
-const FEED_FORWARD: usize = 11_008;
-const VOCABULARY: usize = 32_000;
-const LAYERS: usize = 32;
 const PROMPT: usize = 512;
+
+/// From the 865 tokens a second that llama.cpp is published to reach on a prompt of this model.
+const ARC_140V_FLOPS_PER_S: f64 = 11e12;
 
 /// The name of a matmul's weights in its shaders.
 const WEIGHTS: &str = "b_data";
@@ -40,6 +41,11 @@ impl Planners {
 
     fn all(&self) -> impl Iterator<Item = &Gpu> {
         self.0.iter().map(|(_, gpu)| gpu)
+    }
+
+    /// Those with matrix units or integer dots.
+    fn fast(&self) -> impl Iterator<Item = &Gpu> {
+        self.all().filter(|gpu| gpu.capabilities().matrix_tile.is_some() || gpu.capabilities().integer_dots)
     }
 }
 
@@ -81,17 +87,11 @@ fn linear(rows: usize, dtype: DType) -> Product {
     Product::linear(&[rows, HIDDEN, HIDDEN], dtype)
 }
 
-fn normalized(product: Product) -> Product {
-    Product { norm: Some(Input::random(&[HIDDEN], DType::F32)), ..product }
-}
-
-fn mixed(product: Product) -> Product {
-    Product { precision: Precision::Mixed, ..product }
-}
-
 fn decoding(planners: &Planners) -> Result<Rows> {
     let sample = |product: Product| Sampled::new(planners.named("NVIDIA"), &product.case());
-    let lines = |dtype| Ok::<_, crate::Error>(sample(normalized(linear(1, dtype)))?.lines_for_1024_weights(1));
+    let lines = |dtype| {
+        Ok::<_, crate::Error>(sample(Product::normalized(&[1, HIDDEN, HIDDEN], dtype))?.lines_for_1024_weights(1))
+    };
     let reloads = |dtype| Ok::<_, crate::Error>(format!("{:.1}", sample(linear(1, dtype))?.weights().reloads()));
     Ok(vec![
         ("One row with its norm, Q4_0: lines touched for 1,024 weights", lines(DType::Q4_0)?),
@@ -104,7 +104,7 @@ fn decoding(planners: &Planners) -> Result<Rows> {
 
 fn prompts(planners: &Planners) -> Result<Rows> {
     let (mut decoding_shares, mut worst_conflict) = (Vec::new(), 1);
-    let products = [linear(PROMPT, DType::Q4_0), mixed(linear(PROMPT, DType::Q4_0))].map(Product::case);
+    let products = [linear(PROMPT, DType::Q4_0), linear(PROMPT, DType::Q4_0).fast()].map(Product::case);
     let others = [linear(PROMPT, DType::F16).case(), heads_of_128(PROMPT, "f32")?, heads_of_128(PROMPT, "f16")?];
     for gpu in planners.all() {
         for (number, case) in products.iter().chain(&others).enumerate() {
@@ -126,7 +126,7 @@ fn prompts(planners: &Planners) -> Result<Rows> {
             "512 rows, Q4_0: lanes that decode while a tile is staged, over all GPUs",
             format!("{} to {}%", decoding_shares[0], decoding_shares[decoding_shares.len() - 1]),
         ),
-        ("512 rows, Q4_0, `Mixed`: FLOPs for each byte loaded, on an integrated Radeon", format!("{intensity:.0}")),
+        ("512 rows, Q4_0, `Fast`: FLOPs for each byte loaded, on an integrated Radeon", format!("{intensity:.0}")),
         ("Tiled matmul and attention: ways of the worst bank conflict", worst_conflict.to_string()),
     ])
 }
@@ -152,47 +152,48 @@ fn attention(planners: &Planners) -> Result<Rows> {
     ])
 }
 
-/// The matmul and attention calls of one pass over `tokens` new tokens that end a prompt, with Q4_0 weights.
-fn pass(gpu: &Gpu, tokens: usize, precision: Precision) -> Result<Vec<Trace>> {
-    let linear = |columns, depth| Product { precision, ..Product::linear(&[tokens, columns, depth], DType::Q4_0) };
-    let gated = Product { precision, ..Product::normalized_and_gated(&[tokens, FEED_FORWARD, HIDDEN], DType::Q4_0) };
-    let layer = [
-        normalized(linear(3 * HIDDEN, HIDDEN)).case(),
-        catalogue::parse(&format!("causal:32x{tokens}x{PROMPT}x128:f16"))?,
-        linear(HIDDEN, HIDDEN).case(),
-        gated.case(),
-        linear(HIDDEN, FEED_FORWARD).case(),
-    ];
-    let logits = normalized(Product::linear(&[1, VOCABULARY, HIDDEN], DType::Q4_0)).case();
-    let cases = layer.iter().cycle().take(LAYERS * layer.len()).chain([&logits]);
-    Ok(cases.map(|case| case.trace(gpu)).collect::<ridgepoint::Result<_>>()?)
+/// Llama 2 7B in Q4_0.
+fn llama() -> Shape {
+    let (layers, head) = (vec![[DType::Q4_0; 6]; 32], DType::Q6K);
+    let (heads, kv_heads, head_size, gated) = (32, 32, 128, true);
+    Shape { hidden: HIDDEN, heads, kv_heads, head_size, feed_forward: 11_008, gated, vocabulary: 32_000, layers, head }
 }
 
 fn model(planners: &Planners) -> Result<Rows> {
-    let on_matrix_units = |precision| {
-        let traces = pass(planners.named("NVIDIA"), PROMPT, precision)?;
-        let dispatches = || traces.iter().flat_map(|trace| &trace.dispatches);
-        let kernels: HashSet<_> = dispatches().map(|it| &it.kernel).collect();
-        let on_units: HashSet<_> = kernels.into_iter().filter(|kernel| kernel.uses_matrix_units()).collect();
-        let flops = |all: bool| {
-            dispatches().filter(|it| all || on_units.contains(&it.kernel)).map(|it| it.cost.flops()).sum::<f64>()
-        };
-        Ok::<_, crate::Error>(format!("{:.0}%", 100.0 * flops(false) / flops(true)))
-    };
+    let mut least_share = 1.0f64;
+    for gpu in planners.fast() {
+        let mut by_kernel = HashMap::new();
+        for dispatch in Decoder::trace(gpu, &llama(), 0, PROMPT)?.dispatches {
+            *by_kernel.entry(dispatch.kernel).or_insert(0.0) += dispatch.cost.flops();
+        }
+        let fast = by_kernel.iter().filter(|(kernel, _)| kernel.arithmetic() != Arithmetic::Floats);
+        least_share = least_share.min(fast.map(|(_, flops)| flops).sum::<f64>() / by_kernel.values().sum::<f64>());
+    }
 
     let intel = planners.named("Intel, integrated");
-    let (prompt, step) = (pass(intel, PROMPT, Precision::Full)?, pass(intel, 1, Precision::Full)?);
-    let submissions = count_submissions(prompt.iter().flat_map(|trace| &trace.dispatches), intel.capabilities());
+    let submissions = |speedup| {
+        let prompt = Decoder::trace(&intel.with_overrides(|it| it.speedup = Some(speedup)), &llama(), 0, PROMPT)?;
+        Ok::<_, crate::Error>(count_submissions(prompt.dispatches.iter(), intel.capabilities(), speedup).to_string())
+    };
     let mut tuned = HashSet::new();
-    for name in catalogue::usual() {
-        tuned.extend(catalogue::parse(&name)?.trace(intel)?.choices.into_iter().map(|choice| choice.class));
+    for trial in llama().trials(PROMPT) {
+        tuned.extend(trial.case.trace(intel)?.choices.into_iter().map(|choice| choice.class));
     }
-    let is_tuned = |call: &&Trace| call.choices.last().is_some_and(|choice| tuned.contains(&choice.class));
-    let reached = prompt.iter().chain(&step).filter(is_tuned).count();
+    let mut calls = [Decoder::trace(intel, &llama(), 0, PROMPT)?, Decoder::trace(intel, &llama(), PROMPT, 1)?]
+        .map(|pass| pass.choices)
+        .concat();
+    calls.retain(|call| ["matmul", "flash", "decode"].iter().any(|kind| call.chosen.starts_with(kind)));
+    let reached = calls.iter().filter(|call| tuned.contains(&call.class)).count();
     Ok(vec![
-        ("A prompt of 512: FLOPs on matrix units, by default", on_matrix_units(Precision::Full)?),
-        ("A prompt of 512: FLOPs on matrix units, under `Mixed`", on_matrix_units(Precision::Mixed)?),
-        ("A prompt of 512: submissions on integrated Intel", submissions.to_string()),
-        ("The calls of a prompt and a step that `tune` reaches", format!("{reached} of {}", prompt.len() + step.len())),
+        (
+            "A prompt of 512: FLOPs on matrix units or integer dots, least over GPUs with either",
+            format!("{:.1}%", 100.0 * least_share),
+        ),
+        ("A prompt of 512: submissions on integrated Intel, before anything is learnt", submissions(Speedup::NONE)?),
+        (
+            "The same at the speed of an Arc 140V",
+            submissions(Speedup::shown_by(ARC_140V_FLOPS_PER_S, intel.capabilities()))?,
+        ),
+        ("The calls of a prompt and a step that `tune --model` reaches", format!("{reached} of {}", calls.len())),
     ])
 }

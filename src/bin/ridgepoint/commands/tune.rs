@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::adapter_args::AdapterArgs;
 use crate::failure::Outcome;
+use crate::model_args::ModelArgs;
 use crate::output::{Output, bold, paragraphs, set_figure, table};
 use crate::progress::Progress;
 
@@ -26,13 +27,19 @@ pub struct Args {
     cache: Option<PathBuf>,
 
     #[command(flatten)]
+    model: ModelArgs,
+
+    #[command(flatten)]
     adapter: AdapterArgs,
 }
 
 pub fn run(args: &Args, output: Output) -> Outcome {
+    let layers = args.model.layers()?;
+    let notes = layers.as_ref().map_or(&[][..], |layers| &layers.notes);
+    let trials = layers.iter().flat_map(|layers| layers.shape.trials(layers.prompt_tokens)).collect();
     let gpu =
         args.cache.iter().fold(args.adapter.builder(), |builder, folder| builder.tuning_folder(folder)).build()?;
-    let tuner = Tuner::new(&gpu).budget(args.budget).must_save().on_progress(Progress::follower());
+    let tuner = Tuner::new(&gpu).trials(trials).budget(args.budget).must_save().on_progress(Progress::follower());
     let results = args.cases.iter().fold(tuner, Tuner::case).run()?;
 
     let file = gpu.tuning_file().map(|path| path.display().to_string());
@@ -42,6 +49,7 @@ pub fn run(args: &Args, output: Output) -> Outcome {
         "version": env!("CARGO_PKG_VERSION"),
         "adapter": { "name": adapter.name(), "backend": adapter.backend().to_string(), "software": adapter.is_software() },
         "file": file,
+        "notes": notes,
         "tuned": results.iter().map(as_json).collect::<Vec<_>>(),
     });
     output.print(&json, || {
@@ -53,6 +61,7 @@ pub fn run(args: &Args, output: Output) -> Outcome {
             bold(adapter),
             table(&["Class", "Winner", ">Time", ">Over the default", ">Not tried"], results.iter().map(as_row)),
             rejections.map(|(variant, error)| format!("Rejected {variant}: {error}")).collect::<Vec<_>>().join("\n"),
+            notes.join("\n"),
             file.map(|file| format!("Tuning cache: {file}")).unwrap_or_default(),
         ])
     })

@@ -1,33 +1,46 @@
-//! shaders/attention/matrix.wgsl: FlashAttention in f16, on cooperative matrices.
+//! shaders/attention/matrix.wgsl: FlashAttention on cooperative matrices.
 
 use crate::DType;
-use crate::ops::attention::fitted::{Fitted, SKIPPING_BYTES, SKIPPING_ITERATIONS, Sizes, Variants, quads};
+use crate::ops::attention::fitted::{Fitted, QUAD_BYTES, SKIPPING_BYTES, SKIPPING_ITERATIONS, Sizes, Variants, quads};
+use crate::ops::fragments::Fragments;
 use crate::plan::Variant;
 use crate::runtime::Capabilities;
 
 pub const VARIANTS: Variants = &[Variant::new("flash-matrix", fit)];
 
+const KEYS: usize = 32;
+
 fn fit(sizes: &Sizes, device: &Capabilities) -> Option<Fitted> {
-    let (workgroup, rows, keys) = (128, 32, 64);
-    let (side, (narrowest, widest)) = (device.matrix_tile? as usize, device.subgroups?);
-    let (head_quads, value_quads) = (quads(sizes.head, 4), quads(sizes.value, 4));
-    let halves = rows * (4 * head_quads + 8) + (keys + rows) * (keys + 8);
-    let floats = rows * (keys + 4) + side * side;
-    let slices = (4 * head_quads).div_ceil(keys) + (4 * value_quads).div_ceil(keys);
-    let turns = (keys / side).div_ceil((workgroup / widest.max(1) as usize).max(1));
-    let has_whole_subgroups = narrowest > 0 && widest as usize <= workgroup;
+    let fragments = Fragments::of(device, DType::F16).filter(|_| sizes.may_use_f16)?;
+    let (side, largest) = (fragments.side, sizes.head.max(sizes.value));
+    let workgroup = (4 * fragments.widest).max(64);
+    let rows = workgroup / fragments.widest * side;
+    let (head_quads, value_quads) = (quads(sizes.head, side / 4), quads(sizes.value, side / 4));
+    let own_quads = (KEYS / 4).checked_div(workgroup / rows).filter(|&quads| quads > 0)?;
+
+    let staged_bytes = KEYS * fragments.row_bytes(4 * head_quads.max(value_quads));
+    let row_bytes = fragments.row_bytes(KEYS) + 4 * KEYS + QUAD_BYTES;
+    let strips = value_quads.div_ceil(KEYS / 4);
     // Staging large heads element by element takes more registers than there are.
-    let can_stage = sizes.aligned || sizes.head.max(sizes.value) <= 64;
-    (sizes.dtypes == [DType::F16; 3] && has_whole_subgroups && can_stage).then(|| Fitted {
+    (sizes.aligned || largest <= 64).then(|| Fitted {
         shader: "attention/matrix",
         workgroup,
         rows,
-        keys,
+        keys: KEYS,
         head_quads,
         value_quads,
-        constants: vec![("SIDE", side.into())],
-        iterations: SKIPPING_ITERATIONS + 1 + slices * (10 + turns * (keys / side + 2)),
-        workgroup_bytes: 2 * halves + 4 * floats + SKIPPING_BYTES,
+        constants: (fragments.constants().into_iter())
+            .chain([
+                ("SCALES_QUERIES", (!sizes.dtypes[0].fits_f16()).into()),
+                ("FETCHES_AHEAD", (largest <= 128).into()),
+            ])
+            .collect(),
+        iterations: SKIPPING_ITERATIONS
+            + 11
+            + KEYS * head_quads.max(value_quads) / workgroup
+            + 2 * KEYS / side
+            + strips * (own_quads + 5),
+        workgroup_bytes: staged_bytes + rows * row_bytes + 4 * workgroup + QUAD_BYTES + SKIPPING_BYTES,
         uses_matrix_units: true,
     })
 }

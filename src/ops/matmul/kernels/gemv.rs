@@ -1,27 +1,52 @@
 //! shaders/matmul/gemv.wgsl: one row, or a few, times weights that are stored along the depth.
 
+use crate::DType;
 use crate::ops::matmul::fitted::{Fitted, Reading, Variants, block};
 use crate::ops::matmul::product::Product;
 use crate::plan::Variant;
+use crate::runtime::Capabilities;
 
 pub const VARIANTS: Variants = &[
-    Variant::new("matmul-teams-1", |product, _| fit(product, 1, 128, 32)),
-    Variant::new("matmul-teams-1-short", |product, _| fit(product, 1, 64, 8)),
-    Variant::new("matmul-teams-4", |product, _| fit(product, 4, 64, 16)),
-    Variant::new("matmul-teams-16", |product, _| fit(product, 16, 64, 16)),
+    Variant::new("matmul-teams-1", |product, device| fit(product, device, 1, 128, 16)),
+    Variant::new("matmul-teams-1-wide", |product, device| fit(product, device, 1, 128, 32)),
+    Variant::new("matmul-teams-1-short", |product, device| fit(product, device, 1, 64, 8)),
+    Variant::new("matmul-teams-2", |product, device| fit(product, device, 2, 128, 16)),
+    Variant::new("matmul-teams-4", |product, device| fit(product, device, 4, 128, 8)),
+    Variant::new("matmul-teams-8", |product, device| fit(product, device, 8, 128, 8)),
 ];
 
-/// The columns that a team owns. With a gate's two more, they are one quad of sums.
-const COLUMNS: usize = 2;
-
-fn fit(product: &Product, rows: usize, workgroup: usize, team: usize) -> Option<Fitted> {
-    let tile = block(rows, workgroup / team * COLUMNS);
-    (tile.is_as_tall_as(product) && product.b_decodes_cheaply() && product.b_along_depth()).then(|| Fitted {
-        workgroup_bytes: 4 * 16 * workgroup,
-        a: Reading::ALONG_DEPTH,
-        b: Reading::ALONG_DEPTH,
-        stores_quads: false,
-        takes_layers: rows == 1,
-        ..Fitted::new("matmul/gemv", workgroup, tile).with("COLUMNS", COLUMNS).with("TEAM", team)
+fn fit(product: &Product, device: &Capabilities, rows: usize, workgroup: usize, team: usize) -> Option<Fitted> {
+    let needs_many_registers = rows > 1 || product.b.dtype == DType::Q6K || !product.neighbours.is_empty();
+    let saves_registers = needs_many_registers && !device.heuristics().has_spare_registers;
+    // A team's sums for one row are a quad, which a gate shares. Eight rows leave registers for only half as many.
+    let is_halved = rows == 8 || saves_registers;
+    let columns = if is_halved { 2 } else { 4 } / if product.c.is_some() { 2 } else { 1 };
+    let teams = workgroup / team;
+    let tile = block(rows, teams * columns);
+    let span_quads = product.weights().map(|weight| span_values(weight.dtype) / 4).max()?;
+    let sum_quads = rows * teams * (team + 1);
+    let staged_quads = sum_quads.max(rows * team * (span_quads + 1));
+    let squares = if product.norm.is_some() { sum_quads } else { 1 };
+    (tile.is_as_tall_as(product) && product.b_decodes_cheaply() && product.b_along_depth()).then(|| {
+        let plain = Fitted::new("matmul/gemv", workgroup, tile).with("SAVES_REGISTERS", saves_registers);
+        Fitted {
+            workgroup_bytes: 16 * staged_quads + (4 * squares).next_multiple_of(16),
+            a: Reading::ALONG_DEPTH,
+            b: Reading::ALONG_DEPTH,
+            stores_quads: columns == 4,
+            takes_layers: true,
+            takes_neighbours: true,
+            is_heavy: true,
+            ..plain.with("COLUMNS", columns).with("TEAM", team).with("STAGED_QUADS", staged_quads)
+        }
     })
+}
+
+/// The weights that a member of a team takes from a column in one step. The shaders of each format agree.
+pub fn span_values(dtype: DType) -> usize {
+    match dtype.block_values() {
+        1 => 16,
+        256.. => 64,
+        _ => 32,
+    }
 }

@@ -1,31 +1,52 @@
-//! shaders/matmul/matrix_units.wgsl: products in f16, on cooperative matrices.
+//! shaders/matmul/matrix_units.wgsl: products on cooperative matrices.
 
-use crate::ops::matmul::fitted::{Block, Fitted, Variants, block};
+use crate::DType;
+use crate::ops::fragments::Fragments;
+use crate::ops::matmul::fitted::{Activations, Block, Fitted, Variants, block};
 use crate::ops::matmul::product::Product;
 use crate::plan::Variant;
-use crate::runtime::Capabilities;
+use crate::runtime::{Capabilities, Suspect};
 
 pub const VARIANTS: Variants = &[
-    Variant::new("matmul-units-128", |product, device| fit(product, device, block(128, 128), 64)),
-    Variant::new("matmul-units-64", |product, device| fit(product, device, SMALLEST, 32)),
+    Variant::new("matmul-units-128", |product, device| fit(product, device, block(128, 128))),
+    Variant::new("matmul-units-64", |product, device| fit(product, device, block(64, 64))),
+    Variant::new("matmul-units-16", |product, device| fit(product, device, block(16, 64))),
 ];
 
-/// Matrix units are several times as fast, so this tile pays even when it is mostly empty.
-const SMALLEST: Block = block(64, 64);
+/// The depth that is staged at once.
+const DEPTH: usize = 32;
 
-const JOB_ROWS: usize = 32;
+fn fit(product: &Product, device: &Capabilities, tile: Block) -> Option<Fitted> {
+    let activations = if product.may_use_f16() { Activations::as_f16(product, device) } else { None };
+    let fragments = Fragments::of(device, if activations.is_some() { DType::F16 } else { DType::F32 })?;
+    // Each invocation decodes one slice of 16 weights.
+    let workgroup = tile.columns * DEPTH / 16;
+    let (side, jobs) = (fragments.side, workgroup / fragments.widest);
+    let area = (tile.rows * tile.columns).checked_div(jobs).filter(|&area| area >= side * side)?;
+    let job_rows = (1 << (area.ilog2() / 2)).min(tile.rows);
+    let job_columns = area / job_rows;
+    // A strip has a quad for each lane, if the job is that wide.
+    let strip_columns = (4 * fragments.widest / side).clamp(side, job_columns);
 
-fn fit(product: &Product, device: &Capabilities, tile: Block, job_columns: usize) -> Option<Fitted> {
-    let (side, (_, widest)) = (device.matrix_tile? as usize, device.subgroups?);
-    let jobs = tile.rows / JOB_ROWS * (tile.columns / job_columns);
-    // One subgroup a job, at the likeliest width.
-    let workgroup = (jobs * device.heuristics().subgroup_width.unwrap_or(widest as usize)).max(64);
-    let is_apt = tile.is_half_filled_by(product) || (tile.rows == SMALLEST.rows && product.rows() > 4);
-    (product.may_use_f16() && is_apt).then(|| Fitted {
-        // Both operands as padded f16, and a square of 16 x 16 sums for each job.
-        workgroup_bytes: 2 * 40 * (tile.rows + tile.columns) + 1024 * jobs,
-        uses_matrix_units: true,
-        is_heavy: true,
-        ..Fitted::new("matmul/matrix_units", workgroup, tile).with("JOB_COLUMNS", job_columns).with("SIDE", side)
+    let staged_bytes = |lines: usize, along_depth: bool| match along_depth {
+        true => lines * fragments.row_bytes(DEPTH),
+        false => DEPTH * fragments.row_bytes(lines),
+    };
+    // Whether `a` is stored along the depth may change as it is prepared.
+    let a_bytes = staged_bytes(tile.rows, true).max(staged_bytes(tile.rows, false));
+    tile.suits_a_faster_unit(product).then(|| {
+        Fitted {
+            constants: fragments.constants().into(),
+            workgroup_bytes: a_bytes
+                + staged_bytes(tile.columns, product.b_along_depth())
+                + 4 * jobs * side * strip_columns,
+            activations: activations.unwrap_or(Activations::Floats),
+            suspect: Some(Suspect::MatrixUnits),
+            is_heavy: true,
+            ..Fitted::new("matmul/matrix_units", workgroup, tile)
+        }
+        .with("JOB_ROWS", job_rows)
+        .with("JOB_COLUMNS", job_columns)
+        .with("STRIP_COLUMNS", strip_columns)
     })
 }

@@ -2,7 +2,8 @@
 
 pub mod cpu;
 mod direct;
-mod gemv;
+pub mod gemv;
+mod integer_dots;
 mod matrix_units;
 pub mod small;
 mod tiled;

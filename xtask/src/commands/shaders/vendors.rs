@@ -1,6 +1,5 @@
-//! One table of what the vendors' compilers make of the kernels, and holding their spills to expected-spills.txt.
+//! One table of what the vendors' compilers make of the kernels, and the rule that no default spills.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
@@ -9,8 +8,6 @@ use rayon::prelude::*;
 use crate::selection::Summary;
 use crate::vendors::{self, Chip, Mix, Report};
 use crate::{Result, table};
-
-const EXPECTED_SPILLS: &str = include_str!("expected-spills.txt");
 
 const HEADINGS: &[&str] = &[
     "Case and variant (* is a default)",
@@ -69,25 +66,14 @@ fn row((chip, report): (Chip, &Report)) -> Vec<String> {
     row
 }
 
-/// Fails if a default kernel spills and is not listed. Tuning passes over the others where they are slow.
+/// Fails if a default kernel spills. Tuning passes over the others where they are slow.
 fn judge(chip: Chip, reports: &[Report]) -> Result<String> {
-    let expected: HashSet<_> = EXPECTED_SPILLS.lines().collect();
     let (defaults, others): (Vec<_>, Vec<_>) = reports.iter().partition(|report| report.is_default);
-    let line = |report: &Report| format!("{} | {} | {}", chip.name, report.shader, report.origin);
-    let spilling: Vec<_> = defaults.iter().filter(|report| report.is_spilling()).map(|report| line(report)).collect();
-    let new: Vec<_> = spilling.iter().filter(|line| !expected.contains(line.as_str())).cloned().collect();
-    ensure!(new.is_empty(), "these default kernels spill, and expected-spills.txt lacks them:\n{}", new.join("\n"));
-
-    let mended =
-        defaults.iter().map(|report| line(report)).filter(|it| expected.contains(&**it) && !spilling.contains(it));
-    mended.for_each(|line| println!("This no longer spills, so take it out of expected-spills.txt: {line}"));
+    let line = |report: &&Report| format!("{} | {} | {}", chip.name, report.shader, report.origin);
+    let spilling: Vec<_> = defaults.iter().filter(|report| report.is_spilling()).map(line).collect();
+    ensure!(spilling.is_empty(), "these default kernels spill:\n{}", spilling.join("\n"));
     let other_spills = others.iter().filter(|report| report.is_spilling()).count();
-    Ok(format!(
-        "{} of {} default kernels spill, as expected, and {other_spills} of {} others",
-        spilling.len(),
-        defaults.len(),
-        others.len()
-    ))
+    Ok(format!("none of {} default kernels spills, and {other_spills} of {} others", defaults.len(), others.len()))
 }
 
 #[cfg(test)]
@@ -95,16 +81,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_new_spill_of_a_default_fails() {
-        let listed = EXPECTED_SPILLS.lines().find(|line| line.starts_with("tgl | ")).unwrap();
-        let [chip, shader, origin] = listed.split(" | ").collect::<Vec<_>>()[..] else { panic!("{listed}") };
-        let passes = |origin: &str, is_default, spills| {
-            let report =
-                Report { origin: origin.into(), shader: shader.into(), is_default, spills, ..Report::default() };
-            judge(Chip::named(chip).unwrap(), &[report]).is_ok()
+    fn only_a_spill_of_a_default_fails() {
+        let passes = |is_default, spills| {
+            judge(Chip::named("tgl").unwrap(), &[Report { is_default, spills, ..Report::default() }]).is_ok()
         };
-        assert!(
-            passes(origin, true, 1) && passes("new", false, 1) && passes("new", true, 0) && !passes("new", true, 1)
-        );
+        assert!(passes(false, 1) && passes(true, 0) && !passes(true, 1));
     }
 }

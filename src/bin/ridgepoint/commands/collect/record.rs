@@ -66,7 +66,12 @@ impl Record {
             Step::Check => {
                 format!("{} passed, {} failed, {} not run", result["passed"], result["failed"], result["not_run"])
             }
-            Step::Tune => format!("classes tuned: {}", list(result, "tuned").len()),
+            Step::BenchModel => {
+                let rate =
+                    |test: &Value| Some(format!("{} {:.2}", test["test"].as_str()?, test["tokens_per_s"].as_f64()?));
+                format!("tokens/s: {}", list(result, "tests").iter().filter_map(rate).collect::<Vec<_>>().join(", "))
+            }
+            Step::Tune | Step::TuneModel => format!("classes tuned: {}", list(result, "tuned").len()),
         })
     }
 }

@@ -21,12 +21,16 @@ pub enum Step {
     Pytorch,
     /// `measure --full`
     Measure,
+    /// `bench --params 1B`, before any tuning
+    BenchModel,
     /// `check`
     Check,
     /// `bench --variants`
     Bench,
     /// `tune`, into a cache of its own
     Tune,
+    /// `tune --params 1B`, into the same cache
+    TuneModel,
 }
 
 impl Step {
@@ -39,7 +43,7 @@ impl Step {
         match self {
             Self::Devices => 2,
             Self::Pytorch | Self::Tune => 4,
-            Self::Measure => 6,
+            Self::Measure | Self::BenchModel | Self::TuneModel => 6,
             Self::Main | Self::Check | Self::Bench => 10,
         }
     }
@@ -53,6 +57,10 @@ impl Step {
     pub fn command(self, args: &Args, allowance: Allowance, work: &Path) -> io::Result<Command> {
         let mut tool = Command::new(env::current_exe()?);
         let quick = args.quick.then_some("--quick");
+        let size = if args.quick { "--params=1M" } else { "--params=1B" };
+        let model = [size, "--weights=q4_k_m"].into_iter().chain(args.quick.then_some("--prompt-tokens=16"));
+        // The tuner keeps its own time, and overruns it by a trial and by opening the device.
+        let budget = format!("--budget={}s", allowance.for_work().mul_f64(0.9).as_secs_f64());
         match self {
             Self::Pytorch => return pytorch::command(args, work),
             Self::Devices => tool.arg("devices"),
@@ -60,11 +68,9 @@ impl Step {
             Self::Measure => tool.args(["measure", "--full"]).args(quick),
             Self::Check => tool.arg("check").args(quick),
             Self::Bench => tool.args(["bench", "--variants"]).args(quick).args(&args.cases),
-            Self::Tune => {
-                // The tuner keeps its own time, and overruns it by a trial and by opening the device.
-                let budget = allowance.for_work().mul_f64(0.9);
-                tool.arg("tune").arg(format!("--budget={}s", budget.as_secs_f64())).args(&args.cases)
-            }
+            Self::BenchModel => tool.arg("bench").args(model).args(quick).args(args.quick.then_some("--new-tokens=2")),
+            Self::Tune => tool.args(["tune", &budget]).args(&args.cases),
+            Self::TuneModel => tool.args(["tune", &budget]).args(model),
         };
         tool.args(["--json", "--stop-at-end-of-input"]);
         tool.args(args.adapter.adapter.iter().map(|name| format!("--adapter={name}")));

@@ -13,8 +13,8 @@ use ridgepoint::predict::{Cluster, Encoding, Model, Predictor};
 use self::gpu::GpuArgs;
 use self::report::Report;
 use crate::failure::{Failure, Outcome};
-use crate::files;
 use crate::output::Output;
+use crate::{files, model_args};
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("the_model").required(true).args(["file", "model", "params"]))]
@@ -75,7 +75,8 @@ pub fn run(args: &Args, output: Output) -> Outcome {
     let model_files = args.file.iter().chain(&args.model).flat_map(|path| Model::files_behind(path));
     let inputs: Vec<_> = model_files.chain(args.cluster.iter().chain(args.gpu.files()).cloned()).collect();
     files::check(&[("--html", args.html.as_deref())], inputs.iter().map(PathBuf::as_path))?;
-    let model = model(args)?;
+    let model = model_args::named(args.file.as_ref().or(args.model.as_ref()), args.params, args.active_params)?
+        .ok_or_else(|| Failure::Usage("name a model's file, or give its size with --params".into()))?;
     let cluster = args.cluster.as_ref().map(Cluster::from_file).transpose()?;
     let gpu = gpu::resolve(&args.gpu, args.weights.as_ref())?;
 
@@ -98,13 +99,4 @@ pub fn run(args: &Args, output: Output) -> Outcome {
         files::write(path, &page::html(&report, &predictor)?)?;
     }
     output.print(&report.json(), || report.text())
-}
-
-fn model(args: &Args) -> Outcome<Model> {
-    Ok(match (args.file.as_ref().or(args.model.as_ref()), args.params, args.active_params) {
-        (Some(path), ..) => Model::from_path(path)?,
-        (None, Some(all), Some(active)) => Model::from_mixture(all, active)?,
-        (None, Some(all), None) => Model::from_parameters(all)?,
-        (None, None, _) => return Err(Failure::Usage("name a model's file, or give its size with --params".into())),
-    })
 }

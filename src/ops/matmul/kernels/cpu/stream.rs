@@ -18,9 +18,6 @@ const MAX_STRETCH: usize = 1024;
 /// Floats of two bytes or less are bound by memory, and are worth twice that: a whole page is prefetched best.
 const MAX_NARROW_STRETCH: usize = 2048;
 
-/// With more, a workgroup's loops would pass [`Capabilities::MAX_ITERATIONS`](crate::runtime::Capabilities).
-const MAX_STRETCHES: usize = 256;
-
 fn fit(product: &Product, device: &Capabilities) -> Option<Fitted> {
     if product.rows() > 1 || !device.scalar_loads || !device.is_one_subgroup(CPU_LANES) {
         return None;
@@ -64,7 +61,7 @@ impl Run {
         let longest = if product.b.dtype.block_bytes() <= 2 { MAX_NARROW_STRETCH } else { MAX_STRETCH };
         let (runs, most) = (product.depth() / self.values, CPU_LANES.max(longest / self.values));
         let each = (1..=most).rfind(|&each| runs.is_multiple_of(each))?;
-        let is_long = each == runs || (2 * each > most && runs / each <= MAX_STRETCHES);
+        let is_long = each == runs || 2 * each > most;
         (is_long && self.divides(product)).then_some(each * self.values)
     }
 
@@ -75,7 +72,6 @@ impl Run {
             true => stride == 1 && is_whole(size),
             false => size == 1 || is_whole(stride),
         };
-        let mut weights = std::iter::once(&product.b).chain(&product.c);
-        weights.all(|weight| is_whole(weight.offset) && weight.axes().enumerate().all(is_in_step))
+        product.weights().all(|weight| is_whole(weight.offset) && weight.axes().enumerate().all(is_in_step))
     }
 }
