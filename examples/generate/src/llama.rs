@@ -4,16 +4,15 @@
 //! a dropped tensor's buffer goes back to a pool, so a token needs no new memory. A dispatch costs as much as reading
 //! a small matrix does, so norms, activations and residuals ride along with the matmuls: a layer decodes in six.
 
-use ridgepoint::{Activation, Attention, DType, Gpu, KvCache, Matmul, RopeLayout, Tensor};
+use ridgepoint::{Activation, Attention, DType, Gpu, KvCache, Matmul, Precision, RopeLayout, Tensor};
 
 use crate::Result;
 use crate::checkpoint::Weights;
 use crate::config::Config;
 
-pub const CACHE_DTYPE: DType = DType::F32;
-
 pub struct Llama {
     config: Config,
+    precision: Precision,
     /// `[vocabulary, hidden]`
     embeddings: Tensor,
     layers: Vec<Layer>,
@@ -29,19 +28,35 @@ pub struct Llama {
 
 impl Llama {
     /// A model with room for `context` tokens.
-    pub fn new(gpu: &Gpu, config: Config, mut weights: Weights, context: usize) -> Result<Self> {
-        let layers = (0..config.layers).map(|index| Layer::new(gpu, &config, &mut weights, index, context));
+    pub fn new(gpu: &Gpu, config: Config, mut weights: Weights, context: usize, precision: Precision) -> Result<Self> {
+        let layers = (0..config.layers).map(|index| Layer::new(gpu, &config, &mut weights, index, context, precision));
         let layers = layers.collect::<Result<_>>()?;
         let table = [config.vocabulary, config.hidden];
         let embeddings = weights.take("model.embed_tokens", &table)?;
         let head = if config.tied_embeddings { embeddings.clone() } else { weights.take("lm_head", &table)? };
         let final_norm = weights.take("model.norm", &[config.hidden])?;
         let (cos, sin) = Tensor::rope_tables(gpu, context, config.head_size, config.rope_base)?;
-        Ok(Self { config, embeddings, layers, final_norm, head: head.transpose(0, 1)?, cos, sin, position: 0 })
+        Ok(Self {
+            config,
+            precision,
+            embeddings,
+            layers,
+            final_norm,
+            head: head.transpose(0, 1)?,
+            cos,
+            sin,
+            position: 0,
+        })
     }
 
     /// Reads `ids`, which follow the tokens read so far, and gives the next token's logits as `[1, vocabulary]`.
-    pub fn forward(&mut self, ids: &Tensor) -> Result<Tensor> {
+    pub fn forward(&mut self, ids: &Tensor) -> ridgepoint::Result<Tensor> {
+        let states = self.read(ids)?;
+        self.logits(&states.narrow(0, ids.len() - 1, 1)?)
+    }
+
+    /// The last layer's output for each of `ids`, as `[tokens, hidden]`.
+    pub fn read(&mut self, ids: &Tensor) -> ridgepoint::Result<Tensor> {
         let tokens = ids.len();
         let cos = self.cos.narrow(0, self.position, tokens)?;
         let sin = self.sin.narrow(0, self.position, tokens)?;
@@ -52,9 +67,12 @@ impl Llama {
             x = layer.attend(&self.config, &x, &cos, &sin)?;
             x = layer.feed_forward(&self.config, &x)?;
         }
-        // Only the last token's logits are wanted.
-        let last = x.narrow(0, tokens - 1, 1)?;
-        Ok(Matmul::new(&last, &self.head).rms_norm(&self.final_norm, self.config.epsilon).run()?)
+        Ok(x)
+    }
+
+    pub fn logits(&self, states: &Tensor) -> ridgepoint::Result<Tensor> {
+        let product = Matmul::new(states, &self.head).precision(self.precision);
+        product.rms_norm(&self.final_norm, self.config.epsilon).run()
     }
 
     /// Starts a new text.
@@ -76,6 +94,11 @@ impl Llama {
     }
 }
 
+/// An f16 cache halves what decoding reads of it, and matrix units take it as it is.
+pub fn cache_dtype(precision: Precision) -> DType {
+    if precision == Precision::Full { DType::F32 } else { DType::F16 }
+}
+
 /// A file stores each matrix as `[outputs, inputs]`. These are transposed views, which matmul reads in place.
 struct Layer {
     attention_norm: Tensor,
@@ -86,10 +109,18 @@ struct Layer {
     up: Tensor,
     down: Tensor,
     cache: KvCache,
+    precision: Precision,
 }
 
 impl Layer {
-    fn new(gpu: &Gpu, config: &Config, weights: &mut Weights, index: usize, context: usize) -> Result<Self> {
+    fn new(
+        gpu: &Gpu,
+        config: &Config,
+        weights: &mut Weights,
+        index: usize,
+        context: usize,
+        precision: Precision,
+    ) -> Result<Self> {
         let &Config { hidden, intermediate, heads, kv_heads, head_size, .. } = config;
         let mut take = |name: &str, shape: &[usize]| weights.take(&format!("model.layers.{index}.{name}"), shape);
         let query = take("self_attn.q_proj", &[heads * head_size, hidden])?;
@@ -104,15 +135,20 @@ impl Layer {
             gate: take("mlp.gate_proj", &[intermediate, hidden])?.transpose(0, 1)?,
             up: take("mlp.up_proj", &[intermediate, hidden])?.transpose(0, 1)?,
             down: take("mlp.down_proj", &[hidden, intermediate])?.transpose(0, 1)?,
-            cache: KvCache::new(gpu, &[1, kv_heads, context, head_size], CACHE_DTYPE)?,
+            cache: KvCache::new(gpu, &[1, kv_heads, context, head_size], cache_dtype(precision))?,
+            precision,
         })
     }
 
+    fn matmul(&self, x: &Tensor, weight: &Tensor) -> Matmul {
+        Matmul::new(x, weight).precision(self.precision)
+    }
+
     /// `x + attention(norm(x))`, for `x [tokens, hidden]`.
-    fn attend(&mut self, config: &Config, x: &Tensor, cos: &Tensor, sin: &Tensor) -> Result<Tensor> {
+    fn attend(&mut self, config: &Config, x: &Tensor, cos: &Tensor, sin: &Tensor) -> ridgepoint::Result<Tensor> {
         let &Config { heads, kv_heads, head_size, epsilon, .. } = config;
         let tokens = x.shape()[0];
-        let projected = Matmul::new(x, &self.query_key_value).rms_norm(&self.attention_norm, epsilon).run()?;
+        let projected = self.matmul(x, &self.query_key_value).rms_norm(&self.attention_norm, epsilon).run()?;
 
         // Attention takes [batch, heads, tokens, head size]. The heads of queries, keys and values lie side by side.
         let all_heads = projected.reshape(&[1, tokens, heads + 2 * kv_heads, head_size])?.transpose(1, 2)?;
@@ -121,15 +157,16 @@ impl Layer {
         let queries = self.cache.append_rotated(&queries, &keys, &values, cos, sin, RopeLayout::Halves)?;
 
         // The queries count as the last of the cache's positions, so this serves the prompt and single tokens alike.
-        let mixed = Attention::new(&queries, &self.cache.keys(), &self.cache.values()).causal(true).run()?;
+        let attention = Attention::new(&queries, &self.cache.keys(), &self.cache.values());
+        let mixed = attention.causal(true).precision(self.precision).run()?;
         let mixed = mixed.transpose(1, 2)?.reshape(&[tokens, heads * head_size])?;
-        Ok(Matmul::new(&mixed, &self.output).residual(x).run()?)
+        self.matmul(&mixed, &self.output).residual(x).run()
     }
 
     /// `x + swiglu(norm(x))`
-    fn feed_forward(&self, config: &Config, x: &Tensor) -> Result<Tensor> {
-        let gate = Matmul::new(x, &self.gate).rms_norm(&self.feed_forward_norm, config.epsilon);
+    fn feed_forward(&self, config: &Config, x: &Tensor) -> ridgepoint::Result<Tensor> {
+        let gate = self.matmul(x, &self.gate).rms_norm(&self.feed_forward_norm, config.epsilon);
         let gated = gate.activation(Activation::Silu).gated(&self.up).run()?;
-        Ok(Matmul::new(&gated, &self.down).residual(x).run()?)
+        self.matmul(&gated, &self.down).residual(x).run()
     }
 }

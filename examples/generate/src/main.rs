@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use ridgepoint::predict::{Hardware, Model, Predictor};
 use ridgepoint::roofline::{Profiler, Roofs};
-use ridgepoint::{DType, Gpu};
+use ridgepoint::{DType, Gpu, Precision, Tensor};
 use serde_json::json;
 
 use checkpoint::Checkpoint;
@@ -52,6 +52,9 @@ struct Args {
     /// Convert the weights on loading: q8_0, q4_0, f16, bf16 or f32 [default: as stored]
     #[arg(long, value_name = "DTYPE", value_parser = weight_dtype)]
     weights: Option<DType>,
+    /// `fast` takes the GPU's fastest arithmetic and an f16 cache, and `full` computes everything in f32
+    #[arg(long, default_value = "fast", value_parser = precision)]
+    precision: Precision,
     /// Generate once more under the profiler, and print its table
     #[arg(long)]
     profile: bool,
@@ -66,6 +69,14 @@ fn weight_dtype(name: &str) -> std::result::Result<DType, &'static str> {
         .ok()
         .filter(|dtype| matches!(dtype, DType::Q8_0 | DType::Q4_0 | DType::F16 | DType::BF16 | DType::F32));
     dtype.ok_or("it takes q8_0, q4_0, f16, bf16 or f32")
+}
+
+fn precision(name: &str) -> std::result::Result<Precision, &'static str> {
+    match name {
+        "fast" => Ok(Precision::Fast),
+        "full" => Ok(Precision::Full),
+        _ => Err("it takes fast or full"),
+    }
 }
 
 fn main() -> ExitCode {
@@ -84,6 +95,16 @@ fn main() -> ExitCode {
     }
 }
 
+/// Compiles the kernels of a prompt and of a step together, on several threads.
+fn precompile(llama: &mut Llama, prompt_tokens: usize) -> Result<()> {
+    let gpu = llama.gpu().clone();
+    let pass = |tokens| {
+        llama.forget();
+        llama.forward(&Tensor::zeros(&gpu, &[tokens], DType::U32)?).map(drop)
+    };
+    Ok(gpu.precompile(|| [prompt_tokens, 1].into_iter().try_for_each(pass))?)
+}
+
 fn run(args: &Args, roofs: impl FnOnce(&Gpu) -> ridgepoint::Result<Roofs>, out: &mut impl Write) -> Result<()> {
     // Whatever can be refused is, before the weights are downloaded.
     let checkpoint = Checkpoint::open(&args.model)?;
@@ -93,8 +114,9 @@ fn run(args: &Args, roofs: impl FnOnce(&Gpu) -> ridgepoint::Result<Roofs>, out: 
     let context = config.context_for(&prompt, tokens)?;
 
     let gpu = Gpu::new()?;
-    let mut llama = Llama::new(&gpu, config, checkpoint.weights(&gpu, args.weights)?, context)?;
-    // A kernel is compiled at its first use. A short run beforehand keeps that out of the rates.
+    let mut llama = Llama::new(&gpu, config, checkpoint.weights(&gpu, args.weights)?, context, args.precision)?;
+    precompile(&mut llama, prompt.len())?;
+    // Some drivers finish compiling at a kernel's first use. A short run beforehand keeps that out of the rates.
     generate(&mut llama, &prompt, tokens.min(2), |_| Ok(()))?;
 
     // A token may end within a character, and its spacing may depend on the one before, so decoding keeps state.
@@ -114,7 +136,8 @@ fn run(args: &Args, roofs: impl FnOnce(&Gpu) -> ridgepoint::Result<Roofs>, out: 
     let hardware = Hardware::new(roofs.read_bytes_per_s()).flops_per_s(roofs.f32_flops_per_s());
     let model = Model::from_path(checkpoint.file("config.json")?)?;
     let mean_context = prompt.len() + generation.ids.len() / 2;
-    let predictor = Predictor::new(&model, &hardware).weights(llama.weight_dtype()).kv(llama::CACHE_DTYPE);
+    let predictor =
+        Predictor::new(&model, &hardware).weights(llama.weight_dtype()).kv(llama::cache_dtype(args.precision));
     let ceiling = predictor.context(mean_context as u64).run()?.decode().ceiling_tokens_per_s();
 
     if args.json {

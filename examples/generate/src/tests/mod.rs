@@ -1,9 +1,10 @@
 //! The example against what the transformers library computes for the default model, which these tests download.
 
+mod perplexity;
+
 use std::fs;
 use std::sync::LazyLock;
 
-use ridgepoint::Tensor;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -38,7 +39,8 @@ fn checkpoint() -> Checkpoint {
 
 fn load(weights: Option<DType>) -> Llama {
     let (gpu, checkpoint) = (Gpu::new().unwrap(), checkpoint());
-    Llama::new(&gpu, checkpoint.config().unwrap(), checkpoint.weights(&gpu, weights).unwrap(), 64).unwrap()
+    Llama::new(&gpu, checkpoint.config().unwrap(), checkpoint.weights(&gpu, weights).unwrap(), 64, Precision::Full)
+        .unwrap()
 }
 
 /// The largest error among the `known` logits of the first token.
@@ -105,8 +107,10 @@ fn quantised_weights_are_smaller_and_give_the_known_logits() {
 
 #[test]
 fn json_has_the_new_tokens_and_the_rates() {
-    let report: Value =
-        serde_json::from_str(&output(&["--prompt", &EXPECTED.prompt, "--tokens", "24", "--json"]).unwrap()).unwrap();
+    let report: Value = serde_json::from_str(
+        &output(&["--prompt", &EXPECTED.prompt, "--tokens", "24", "--precision", "full", "--json"]).unwrap(),
+    )
+    .unwrap();
     assert_eq!((&report["ids"], &report["text"]), (&json!(EXPECTED.greedy_ids), &json!(EXPECTED.greedy_text)));
     let rate = |key: &str| report[key].as_f64().unwrap();
     assert!(rate("prefill_tokens_per_s") > 0.0 && rate("decode_tokens_per_s") > 0.0);
@@ -173,6 +177,7 @@ fn wrong_arguments_name_their_cause() {
     assert_fails(output(&["--model", &EXPECTED.model, "--prompt", ""]), "the prompt is empty");
     assert_fails(output(&["--tokens", "9000"]), "context of 8192");
     assert_fails(output(&["--tokens", "0"]), "--tokens");
+    assert_fails(output(&["--precision", "mixed"]), "fast or full");
     assert_fails(output(&["--weights", "q6_k"]), "q8_0, q4_0");
     assert_fails(output(&["--model", "./no/such/folder"]), "neither a folder");
     assert_fails(checkpoint().config().unwrap().context_for(&[49_152], 1), "token 49152");
