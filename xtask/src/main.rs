@@ -42,7 +42,7 @@ enum Command {
     Cross(commands::cross::Args),
     /// Test the browser example in headless Chromium, or serve it
     Browser(commands::browser::Args),
-    /// Time this crate and Burn in alternating rounds; the first build of Burn takes 20 minutes
+    /// Time this crate and Burn or llama.cpp in alternating rounds; the first build of Burn takes 20 minutes
     Compare(commands::compare::Args),
     /// Hold the public API to public-api.txt
     Api(commands::api::Args),

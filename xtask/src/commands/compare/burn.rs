@@ -1,4 +1,4 @@
-//! `cargo xtask compare`: builds both of Burn's routes, and hands them to benches/peers.rs.
+//! Builds both of Burn's routes, and hands them to benches/peers.rs.
 
 use std::env;
 use std::path::PathBuf;
@@ -9,14 +9,7 @@ use xshell::Shell;
 use crate::driver::Driver;
 use crate::{Result, cargo, process};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Passed on to benches/peers.rs
-    #[arg(value_name = "CASE", trailing_var_arg = true, allow_hyphen_values = true)]
-    cases: Vec<String>,
-}
-
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(cases: &[String]) -> Result<ExitCode> {
     let peers = [build_burn("burn-wgsl", &[])?, build_burn("burn-spirv", &["--features", "spirv"])?];
     // Built beside the benchmark, so that both get the same features of their dependencies.
     let tool = cargo::executable("ridgepoint", &["--release", "--bench", "peers"])?;
@@ -24,7 +17,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let bench = cargo::command(&sh, "bench")
         .args(["--bench", "peers", "--"])
         .args(peers.map(|peer| format!("--peer={}", peer.display())))
-        .args(&args.cases)
+        .args(cases)
         // First calls are timed too, and Mesa would have their shaders from an earlier run.
         .env("MESA_SHADER_CACHE_DISABLE", "true");
     process::hand_over(Driver::unless_a_gpu_works(&tool)?.select_for(bench))
