@@ -62,12 +62,12 @@ mod tests {
 
     use super::*;
 
-    /// The speed-up after each window of submissions of 10 GFLOP, whose start and end `times` gives in milliseconds.
+    /// The speed-up after each window of submissions of 5 GFLOP, whose start and end `times` gives in milliseconds.
     fn readings(windows: usize, times: impl Fn(u64) -> (u64, u64)) -> Vec<u32> {
         let (meter, zero) = (Speedometer::new(&Capabilities::WEBGPU), Instant::now());
         let at = |milliseconds| zero + Duration::from_millis(milliseconds);
         let after_each = (0..(windows * WINDOW) as u64).map(times).map(|(submitted, ended)| {
-            meter.note(10e9, at(submitted), at(ended));
+            meter.note(5e9, at(submitted), at(ended));
             meter.speedup().0
         });
         after_each.skip(WINDOW - 1).step_by(WINDOW).collect()
