@@ -29,6 +29,7 @@ mod folder;
 mod getters;
 mod gguf;
 mod machine;
+mod notes;
 mod ops;
 mod plan;
 pub mod predict;
@@ -84,6 +85,9 @@ pub mod internal {
     pub mod models {
         pub use crate::predict::model::installed::Installed;
         pub use crate::predict::model::well_known::all as well_known;
+    }
+    pub mod notes {
+        pub use crate::notes::those_that_hold;
     }
     pub mod reference {
         pub use crate::reference::*;

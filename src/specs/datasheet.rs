@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Figure, Form, MatrixFormat, Memory, Spec};
+use crate::notes::those_that_hold;
 
 const UNLISTED_PARTS: &str = "the name also fits smaller parts that the table lacks";
 
@@ -94,7 +95,7 @@ impl Datasheet {
     }
 
     /// The bandwidth of the best memory that an integrated GPU's chip takes.
-    pub fn best_bandwidth_bytes_per_s(&self) -> Figure {
+    pub(crate) fn best_bandwidth_bytes_per_s(&self) -> Figure {
         self.span("best memory", |row| Some(point(row.best_memory.as_ref()?.bandwidth_bytes_per_s())))
     }
 
@@ -152,7 +153,7 @@ impl Datasheet {
         ];
         let mut notes = self.notes.clone();
         notes.extend(self.memory.iter().map(|memory| format!("The bandwidth is that of the memory given, {memory}.")));
-        notes.extend(caveats.iter().filter(|(applies, _)| *applies).map(|(_, note)| (*note).to_owned()));
+        notes.extend(those_that_hold(&caveats));
         notes
     }
 

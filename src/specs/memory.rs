@@ -22,6 +22,8 @@ use crate::{Error, Result};
 pub struct Memory {
     description: String,
     bytes_per_s: f64,
+    /// Unknown if only a bandwidth was given.
+    pub(crate) bus_bits: Option<u32>,
 }
 
 impl Memory {
@@ -46,18 +48,20 @@ impl FromStr for Memory {
     fn from_str(text: &str) -> Result<Self> {
         let words = words(text);
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let bytes_per_s = match words.as_slice() {
-            [.., "gb" | "tb" | "mb" | "gib", "s"] | [.., "gbps"] => parse::bandwidth(text)?,
+        let (bytes_per_s, bus_bits) = match words.as_slice() {
+            [.., "gb" | "tb" | "mb" | "gib", "s"] | [.., "gbps"] => (parse::bandwidth(text)?, None),
             [_, "gb" | "gib" | "g"] => {
                 let takes =
                     "a speed such as lpddr5x-7500x128. The size of the system's memory is --ram, and the GPU's --vram";
                 return Err(Error::invalid("memory", format!("{text:?}"), takes));
             }
             words => {
-                from_rate_and_width(words).map_err(|takes| Error::invalid("memory", format!("{text:?}"), takes))?
+                let (transfers_per_s, bus_bits) =
+                    rate_and_width(words).map_err(|takes| Error::invalid("memory", format!("{text:?}"), takes))?;
+                (bus_bandwidth(transfers_per_s, bus_bits), Some(bus_bits))
             }
         };
-        Ok(Self { description: text.trim().to_owned(), bytes_per_s })
+        Ok(Self { description: text.trim().to_owned(), bytes_per_s, bus_bits })
     }
 }
 
@@ -67,7 +71,8 @@ impl fmt::Display for Memory {
     }
 }
 
-fn from_rate_and_width(words: &[&str]) -> Result<f64, &'static str> {
+/// The transfers a second, and the bits in each.
+fn rate_and_width(words: &[&str]) -> Result<(f64, u32), &'static str> {
     const TAKES: &str = "a type, a rate in MT/s and a bus width in bits, such as lpddr5x-7500x128, or a bandwidth \
                          such as 120GB/s";
     let has_wide_channels = matches!(words, ["ddr", "3" | "4", ..]);
@@ -100,5 +105,5 @@ fn from_rate_and_width(words: &[&str]) -> Result<f64, &'static str> {
     if !(16..=65_536).contains(&bus_bits) || bus_bits % 16 != 0 {
         return Err("a bus width in bits, a multiple of 16: one channel is 64 bits and two are 128");
     }
-    Ok(bus_bandwidth(rate * 1e6, bus_bits))
+    Ok((rate * 1e6, bus_bits))
 }

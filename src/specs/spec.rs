@@ -126,16 +126,19 @@ impl Spec {
     }
 
     /// The bandwidth of a laptop part's slowest version, if it is also sold with slower memory than the listed one.
+    #[doc(hidden)]
     pub fn least_bandwidth_bytes_per_s(&self) -> Option<f64> {
         self.least_bandwidth
     }
 
     /// The fastest and widest memory that an integrated GPU's chip takes, where the machine's maker chooses it.
+    #[doc(hidden)]
     pub fn best_memory(&self) -> Option<&Memory> {
         self.best_memory.as_ref()
     }
 
     /// The lowest and the highest power limit that a laptop's maker may set.
+    #[doc(hidden)]
     pub fn power_range_watts(&self) -> Option<(f64, f64)> {
         self.power_range_watts
     }

@@ -9,7 +9,7 @@ use ridgepoint::internal::runtime::SOURCES;
 /// The modules under src/, each of which may import only those before it.
 #[rustfmt::skip]
 const LAYERS: &[&str] = &[
-    "getters", "error", "cost", "dtype", "units", "text_file", "folder", "gguf", "chart", "specs",
+    "getters", "error", "cost", "dtype", "units", "notes", "text_file", "folder", "gguf", "chart", "specs",
     "runtime/device", "runtime/shader", "runtime/memory", "runtime/timing", "runtime/submit", "runtime/replay",
     "runtime/hooks", "runtime/gpu",
     "tensor", "plan", "ops", "reference", "cases", "tune", "machine", "roofline", "predict", "weights",

@@ -44,8 +44,9 @@ pub(super) fn model(parts: &[Header], name: Option<String>) -> Result<Model> {
         _ => None,
     };
     let mut notes = Vec::new();
-    if let missing @ 1.0.. = parts.iter().map(|part| part.missing_bytes() as f64).sum() {
-        let missing = format::bytes(missing);
+    let missing_bytes: f64 = parts.iter().map(|part| part.missing_bytes() as f64).sum();
+    if missing_bytes > 0.0 {
+        let missing = format::bytes(missing_bytes);
         notes.push(format!("The file is cut short: its header is whole, but {missing} of weights are missing."));
     }
     notes.extend((!keys.family.is_cache_known).then(|| unfamiliar_note(architecture)));
@@ -64,6 +65,7 @@ pub(super) fn model(parts: &[Header], name: Option<String>) -> Result<Model> {
         stored: Some(Encoding::new("as stored", 8.0 * total.bytes / total.parameters)),
         encodings: tensors.iter().map(|tensor| (tensor.name.clone(), Encoding::of(tensor.kind))).collect(),
         gated: tensors.iter().any(|tensor| tensor.name.contains("ffn_gate")) || known.is_some_and(|known| known.gated),
+        is_cut_short: missing_bytes > 0.0,
         notes,
     }
     .checked()

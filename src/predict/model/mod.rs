@@ -49,6 +49,7 @@ pub struct Model {
     encodings: BTreeMap<String, Encoding>,
     /// Whether a feed-forward layer has three matrices rather than two.
     gated: bool,
+    is_cut_short: bool,
     /// What had to be assumed, a sentence each.
     pub(super) notes: Vec<String>,
 }
@@ -155,6 +156,7 @@ impl Model {
             routing: None,
             layers: vec![Layer { cached_values, multiply_adds: 2.0 * hidden, ..Layer::default() }; layers as usize],
             is_cache_known: true,
+            is_cut_short: false,
             hidden,
             vocabulary: 128_000.0,
             kv_heads: 8.0,
@@ -247,6 +249,12 @@ impl Model {
     /// The longest context that the model was made for, if its file says.
     pub fn max_context(&self) -> Option<u64> {
         self.max_context
+    }
+
+    /// Whether its file lacks some of the weights that its header lists.
+    #[doc(hidden)]
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
     }
 
     /// Refuses a model whose counts are each believable but whose product is not.

@@ -2,6 +2,7 @@
 
 use super::expected::Expected;
 use crate::machine::{PowerSource, Throttle};
+use crate::notes::those_that_hold;
 use crate::specs::Form;
 
 pub(super) const OF_HIGH: &str = "Either it is overclocked, the datasheet is another part's (see --gpu and --memory), or \
@@ -54,8 +55,4 @@ pub(super) fn remarks(expected: &Expected) -> Vec<String> {
         ),
         (expected.machine.throttle == Some(Throttle::Heat), TOO_HOT),
     ])
-}
-
-fn those_that_hold(sentences: &[(bool, &str)]) -> Vec<String> {
-    sentences.iter().filter(|sentence| sentence.0).map(|sentence| sentence.1.to_owned()).collect()
 }

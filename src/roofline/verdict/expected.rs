@@ -99,7 +99,7 @@ impl Expected {
 
     /// Whether the firmware lists one channel's worth of memory, where the chip takes two.
     pub fn has_one_channel(&self) -> bool {
-        let takes_two = |row: &Spec| row.best_memory().is_some_and(|best| best.to_string().ends_with("x128"));
+        let takes_two = |row: &Spec| row.best_memory().is_some_and(|best| best.bus_bits == Some(128));
         self.machine.fitted_memory.is_some_and(|fitted| fitted.bus_bits <= 64) && self.all_rows(takes_two)
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Block, Document, cell, charts, spread_text};
 use crate::Clock;
+use crate::notes::those_that_hold;
 use crate::roofline::report::Listed;
 use crate::roofline::{Bound, Curve, Finding, KernelTiming, Probe, Reading, Report, Status, Unit};
 use crate::units::format;
@@ -175,5 +176,5 @@ fn notes(report: &Report) -> Vec<String> {
         (by_wall, "Some times are by the wall clock, as the device's timestamps were missing or disagreed with it."),
     ];
     let sheet = report.0.datasheet.iter().filter(|_| report.verdict().is_some()).flat_map(|sheet| sheet.notes.clone());
-    notes.iter().filter(|note| note.0).map(|note| note.1.to_owned()).chain(sheet).collect()
+    those_that_hold(&notes).into_iter().chain(sheet).collect()
 }

@@ -73,11 +73,7 @@ fn compile(args: &Args, gpu: &Gpu) -> Outcome {
             "is_usual": is_usual,
             "workgroup_bytes": workgroup_bytes(&dispatch.kernel.source()?),
         });
-        writeln!(
-            io::stderr(),
-            "
-ridgepoint-kernel	{heading}"
-        )?;
+        writeln!(io::stderr(), "\nridgepoint-kernel\t{heading}")?;
         gpu.compile(&entry.dispatch)?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! A GPU's figures, from a report or from the datasheet table.
 
 use ridgepoint::internal::machine::Machine;
+use ridgepoint::internal::notes::those_that_hold;
 use ridgepoint::internal::units::format;
 use ridgepoint::roofline::{Health, Probe, Report};
 use ridgepoint::specs::{Datasheet, Form, Match, MatrixFormat, Spec};
@@ -76,7 +77,6 @@ impl Figures {
             (report.is_quick(), "The report is from a quick run, so its roofs are not the device's limits."),
             (decodes_slowly(sheet), SLOW_INTEL),
         ];
-        let notes = notes.iter().filter(|note| note.0).map(|note| note.1.to_owned());
         Ok(Self {
             name: report.adapter_name().to_owned(),
             bandwidth,
@@ -88,7 +88,7 @@ impl Figures {
             notes: verdict
                 .map(|verdict| format!("Warning: the GPU could be faster. {verdict}"))
                 .into_iter()
-                .chain(notes)
+                .chain(those_that_hold(&notes))
                 .collect(),
         })
     }

@@ -144,6 +144,7 @@ impl Config {
             }),
             layers,
             is_cache_known: architecture.is_cache_known,
+            is_cut_short: false,
             hidden: *hidden,
             vocabulary,
             kv_heads,

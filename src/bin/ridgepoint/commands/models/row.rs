@@ -21,6 +21,7 @@ pub struct Row {
 
 struct Plan {
     parameters: u64,
+    is_cut_short: bool,
     prediction: Prediction,
     longest_context: Option<u64>,
     /// The quantisation to download in its place, for an installed model that does not fit.
@@ -88,7 +89,13 @@ fn best_that_fits(model: &Model, hardware: &Hardware) -> Option<Encoding> {
 impl Plan {
     fn new(model: &Model, predictor: &Predictor) -> ridgepoint::Result<Self> {
         let (prediction, longest_context) = (predictor.run()?, predictor.longest_context()?);
-        Ok(Self { parameters: model.parameters(), prediction, longest_context, smaller: None })
+        Ok(Self {
+            parameters: model.parameters(),
+            is_cut_short: model.is_cut_short(),
+            prediction,
+            longest_context,
+            smaller: None,
+        })
     }
 
     /// It is not predicted for a model that is partly in system memory.
@@ -114,7 +121,7 @@ impl Plan {
             prediction.offload().map(|_| "partly on the CPU".into()),
             self.smaller.as_ref().map(|smaller| format!("{smaller} would fit")),
             (!prediction.kv_cache_known()).then(|| "KV cache unknown".into()),
-            prediction.notes().iter().any(|note| note.contains("cut short")).then(|| "the file is cut short".into()),
+            self.is_cut_short.then(|| "the file is cut short".into()),
         ];
         [
             String::new(),
