@@ -2,6 +2,7 @@
 // Whatever has no place there is dropped.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 
 struct Params {
     first_group: u32,
@@ -16,12 +17,7 @@ struct Params {
     page_count: u32,
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.quads);
     at.inner.x *= 4u;
     let count = min(params.columns - at.inner.x, 4u);

@@ -2,6 +2,7 @@
 // each part's sums by how its top score stands to the highest.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 #include "attention/results.wgsl"
 
 struct Params {
@@ -13,12 +14,7 @@ struct Params {
     parts: u32,
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.quads);
     let quad = at.inner.x;
     at.inner.x = 0u;

@@ -2,6 +2,7 @@
 // gives `encode(address, quads)`.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 #include "dtypes/f16.wgsl"
 
 struct Params {
@@ -12,12 +13,7 @@ struct Params {
     count: u32,
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let block = (params.first_group + group.x) * WORKGROUP + lane;
-    if block >= params.count {
-        return;
-    }
+fn invocation_main(block: u32) {
     var at = locate(block, params.blocks);
     let along = at.inner.x;
     at.inner.x = 0u;

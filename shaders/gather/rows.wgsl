@@ -5,6 +5,7 @@
 // and the others overwrite the rows that they have, so an index out of range leaves zeros.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 
 struct Params {
     first_group: u32,
@@ -19,12 +20,7 @@ struct Params {
     row_axis: u32,
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.grid);
     at.inner.x *= WIDTH;
     let row = indices_at(index_of(params.indices, at)) - params.first_row;

@@ -4,6 +4,7 @@
 // others overwrite the elements that they have, so an index out of range leaves zero.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 
 struct Params {
     first_group: u32,
@@ -19,12 +20,7 @@ struct Params {
     length: u32,
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.grid);
     at.inner.x *= 4u;
     let count = min(params.columns - at.inner.x, 4u);

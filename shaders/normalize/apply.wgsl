@@ -2,6 +2,7 @@
 // this is elementwise: an invocation owns four neighbours along the output's innermost stored axis.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 #include "common/keys.wgsl"
 #include "common/fence.wgsl"
 #include "normalize/functions.wgsl"
@@ -17,12 +18,7 @@ struct Params {
     epsilon: f32,
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let quad = (params.first_group + group.x) * WORKGROUP + lane;
-    if quad >= params.count {
-        return;
-    }
+fn invocation_main(quad: u32) {
     var at = locate(quad, params.quads);
     at.inner.x *= 4u;
     let count = min(params.columns - at.inner.x, 4u);

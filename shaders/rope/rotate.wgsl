@@ -4,6 +4,7 @@
 // `k_out`, and values are copied to `v_out` as they are.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 
 struct Params {
     first_group: u32,
@@ -69,12 +70,7 @@ fn T_put_pairs(pair: Position, x: Pairs) {
 }
 #endfor
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.grid);
     at.inner.x *= 4u;
     #if k is defined

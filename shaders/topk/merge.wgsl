@@ -2,6 +2,7 @@
 // rank is its own, plus the number of those in the other run that beat it, which a binary search finds.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 #include "common/keys.wgsl"
 
 struct Params {
@@ -23,12 +24,7 @@ fn candidate(row: Position, place: u32) -> vec2u {
     return vec2(keys_at(index_of(params.keys, row) + place), key_indices_at(index_of(params.key_indices, row) + place));
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.candidates);
     let place = at.inner.x;
     at.inner.x = 0u;

@@ -2,6 +2,7 @@
 // neighbouring windows of a row. It takes a RUN of each one's taps at a time, and loads the pixels that they share once.
 
 #include "common/tensor.wgsl"
+#include "common/alone.wgsl"
 #include "common/keys.wgsl"
 #include "common/windows.wgsl"
 #if activation.scalar_quads
@@ -73,12 +74,7 @@ fn summary(at: Position, corner: vec2u) -> vec4f {
 }
 #endif
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let number = (params.first_group + group.x) * WORKGROUP + lane;
-    if number >= params.count {
-        return;
-    }
+fn invocation_main(number: u32) {
     var at = locate(number, params.grid);
     at.inner.x *= 4u;
     let plane = Position(vec4(0u, 0u, at.inner.zw), at.outer);
