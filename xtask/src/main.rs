@@ -5,6 +5,7 @@ mod chromium;
 mod commands;
 mod driver;
 mod install;
+mod llama_cpp;
 mod process;
 mod selection;
 mod table;
@@ -37,7 +38,7 @@ enum Command {
     /// Run the kernels in the simulator, as each kind of GPU would
     Simulate(commands::simulate::Args),
     /// Print the counts by which the GPU kernels are judged, from the simulator and the vendors' compilers
-    Counts,
+    Counts(commands::counts::Args),
     /// Type-check for other systems
     Cross(commands::cross::Args),
     /// Test the browser example in headless Chromium, or serve it
@@ -63,7 +64,7 @@ fn main() -> ExitCode {
         Command::Windows(args) => commands::windows::run(&args),
         Command::Simulate(args) => commands::simulate::run(&args),
         Command::Shaders(args) => commands::shaders::run(&args),
-        Command::Counts => commands::counts::run(),
+        Command::Counts(args) => commands::counts::run(&args),
         Command::Cross(args) => commands::cross::run(&args),
         Command::Browser(args) => commands::browser::run(&args),
         Command::Compare(args) => commands::compare::run(&args),

@@ -64,8 +64,8 @@ pub const CHIPS: [Chip; 26] = [
     chip(Amd, "gfx1201", "gfx1201"),
 ];
 
-/// Those that are compiled for unless others are named: an old and a new one of Intel's, and one of each other vendor's.
-pub const LAPTOP_CHIPS: [&str; 6] = ["tgl", "lnl", "m1", "740", "ad107", "gfx1201"];
+/// Those that are compiled for unless others are named: two of Intel's and of AMD's, and one of each other vendor's.
+pub const LAPTOP_CHIPS: [&str; 7] = ["tgl", "lnl", "m1", "740", "ad107", "gfx1150", "gfx1201"];
 
 impl Chip {
     pub fn named(name: &str) -> Option<Self> {

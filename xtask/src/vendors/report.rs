@@ -70,33 +70,61 @@ pub fn compile(tool: &Path, chip: Chip, args: &[&str]) -> Result<Vec<Report>> {
 }
 
 impl Report {
+    pub const LEGEND: &str =
+        "Registers, spills and occupancy are each vendor's own measure, so compare them only on one chip.
+Loop: the instructions of the loop over the depth or the keys, staging included. They are multiply-adds (FMA), other
+arithmetic (ALU), accesses to storage and to workgroup memory, and a rest of branches, waits and scalar work.
+A + marks a loop that holds another, whose instructions are counted once. Apple's compiler gives no listing.";
+
     /// Whether it keeps anything in memory that should be in registers. An array with a varying index does too.
     pub fn is_spilling(&self) -> bool {
         self.spills > 0 || self.scratch_bytes > 0
+    }
+
+    /// Its registers, spills and occupancy, and then its loop, as [`LEGEND`](Self::LEGEND) has them.
+    pub fn cells(&self) -> Vec<String> {
+        let spills = match (self.spills, self.scratch_bytes) {
+            (0, bytes @ 1..) => format!("{bytes} bytes"),
+            (spills, _) => spills.to_string(),
+        };
+        let mut cells = vec![self.registers.to_string(), spills, self.occupancy.clone()];
+        if let Some(Mix { all, multiply_add, arithmetic, storage, workgroup, has_inner_loop, .. }) = self.main_loop {
+            cells.push(format!("{all}{}", if has_inner_loop { "+" } else { "" }));
+            cells.extend([multiply_add, arithmetic, storage, workgroup].map(|count| count.to_string()));
+        }
+        cells
     }
 
     fn parse(vendor: Vendor, section: &str) -> Result<Self> {
         let (heading, log) = section.split_once('\n').unwrap_or((section, ""));
         let heading: Value = serde_json::from_str(heading)?;
         let text = |key: &str| heading[key].as_str().unwrap_or_default().to_owned();
-        let figure = |name: &str| -> Result<u64> {
-            let value =
-                log.lines().find_map(|line| line.strip_prefix(STATISTIC)?.strip_prefix(name)?.strip_prefix('\t'));
-            Ok(value.with_context(|| format!("the compiler gave no \"{name}\" for {}", text("origin")))?.parse()?)
-        };
-        let (names, width) = (names(vendor), figure("Subgroup size")? as usize);
         Ok(Self {
             origin: text("origin"),
             shader: text("shader"),
             is_default: heading["is_default"] == true,
             is_usual: heading["is_usual"] == true,
             workgroup_bytes: heading["workgroup_bytes"].as_u64().context("the tool gave no workgroup memory")?,
+            ..Self::of_compiler(vendor, log).with_context(|| text("origin"))?
+        })
+    }
+
+    /// What the compiler's `log` of one pipeline says, whichever program it was compiled for.
+    pub fn of_compiler(vendor: Vendor, log: &str) -> Result<Self> {
+        let figure = |name: &str| -> Result<u64> {
+            let value =
+                log.lines().find_map(|line| line.strip_prefix(STATISTIC)?.strip_prefix(name)?.strip_prefix('\t'));
+            Ok(value.with_context(|| format!("the compiler gave no \"{name}\""))?.parse()?)
+        };
+        let (names, width) = (names(vendor), figure("Subgroup size")? as usize);
+        Ok(Self {
             registers: figure(names.registers)?,
             spills: figure(names.spills)?,
             scratch_bytes: names.scratch.map_or(Ok(0), figure)?,
             occupancy: format!("{} {}", figure(names.occupancy)?, names.unit),
             // The assembly is the last of the listings.
             main_loop: log.rsplit_once(LISTING).and_then(|(_, listing)| Mix::of_main_loop(vendor, listing, width)),
+            ..Self::default()
         })
     }
 }

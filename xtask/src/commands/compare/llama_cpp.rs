@@ -7,11 +7,13 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
-use super::random_model;
 use crate::driver::Driver;
-use crate::{Result, cargo, install, table};
+use crate::llama_cpp::{LlamaCpp, Shape};
+use crate::{Result, cargo, table};
 
 const ROUNDS: usize = 3;
+
+const SMOLLM2_135M: Shape = Shape { layers: 30, width: 576, hidden: 1536, heads: 9, kv_heads: 3, vocabulary: 49_152 };
 
 #[derive(clap::Args)]
 #[group(id = "model", multiple = true, requires = "llama_cpp")]
@@ -33,21 +35,17 @@ pub struct Args {
 type Rates = [f64; 2];
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    // The builds that are named for the CPU have the Vulkan back end too.
-    let programs = install::conda_forge("llama-cpp", &["llama.cpp=9222=cpu*"], "bin/llama-bench")?.join("bin");
     let tool = cargo::executable("ridgepoint", &["--release", "--bin", "ridgepoint"])?;
     let (sh, driver) = (Shell::new()?, Driver::unless_a_gpu_works(&tool)?);
-    let folder = sh.create_temp_dir()?;
-    let (unquantised, model) = (folder.path().join("random.gguf"), folder.path().join("model.gguf"));
-    sh.write_file(&unquantised, random_model::file())?;
+    let llama_cpp = LlamaCpp::with_model(&sh, SMOLLM2_135M)?;
 
     let mut rows = Vec::new();
     for weights in &args.weights {
-        cmd!(sh, "{programs}/llama-quantize --pure {unquantised} {model} {weights}").ignore_stderr().read()?;
+        let model = llama_cpp.quantised(&sh, weights)?;
         let contest = Contest { sh: &sh, driver: &driver, args, model: &model };
         let round = |_| {
             let (ours, adapter) = contest.ours(&tool)?;
-            Ok((ours, contest.theirs(&programs, &adapter)?))
+            Ok((ours, contest.theirs(&llama_cpp.bench(), &adapter)?))
         };
         let rounds: Vec<_> = (0..ROUNDS).map(round).collect::<Result<_>>()?;
         for (test, name) in [format!("pp{}", args.prompt_tokens), format!("tg{}", args.new_tokens)].iter().enumerate() {
@@ -85,11 +83,11 @@ impl Contest<'_> {
     }
 
     /// The better of its rates with FlashAttention and without.
-    fn theirs(&self, programs: &Path, adapter: &Value) -> Result<Rates> {
+    fn theirs(&self, llama_bench: &Path, adapter: &Value) -> Result<Rates> {
         let (Args { prompt_tokens, new_tokens, .. }, model) = (self.args, self.model);
         let mut best: Rates = [0.0; 2];
         for flash in ["0", "1"] {
-            let mut bench = cmd!(self.sh, "{programs}/llama-bench -m {model} -fa {flash} -r 2 -o json").args([
+            let mut bench = cmd!(self.sh, "{llama_bench} -m {model} -fa {flash} -r 2 -o json").args([
                 "-p",
                 prompt_tokens,
                 "-n",

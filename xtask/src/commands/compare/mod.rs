@@ -2,7 +2,6 @@
 
 mod burn;
 mod llama_cpp;
-mod random_model;
 
 use std::process::ExitCode;
 

@@ -1,30 +1,34 @@
-//! A GGUF file with the shape of SmolLM2-135M, random f16 weights and no vocabulary, which is enough for a benchmark.
+//! A GGUF file of a Llama with random f16 weights and no vocabulary, which is enough for a benchmark.
 
-const LAYERS: u32 = 30;
-const WIDTH: u32 = 576;
-const HIDDEN: u32 = 1536;
-const HEADS: u32 = 9;
-const KV_HEADS: u32 = 3;
-const VOCABULARY: u32 = 49_152;
+/// The sizes of a Llama.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub layers: u32,
+    pub width: u32,
+    pub hidden: u32,
+    pub heads: u32,
+    pub kv_heads: u32,
+    pub vocabulary: u32,
+}
 
 const ALIGNMENT: usize = 32;
 
 /// Each tensor's name and sizes, with the one that is stored densest first.
-fn tensors() -> Vec<(String, Vec<u32>)> {
-    let kv_width = WIDTH / HEADS * KV_HEADS;
+fn tensors(Shape { layers, width, hidden, heads, kv_heads, vocabulary }: Shape) -> Vec<(String, Vec<u32>)> {
+    let kv_width = width / heads * kv_heads;
     let layer: [(&str, &[u32]); 9] = [
-        ("attn_norm", &[WIDTH]),
-        ("attn_q", &[WIDTH, WIDTH]),
-        ("attn_k", &[WIDTH, kv_width]),
-        ("attn_v", &[WIDTH, kv_width]),
-        ("attn_output", &[WIDTH, WIDTH]),
-        ("ffn_norm", &[WIDTH]),
-        ("ffn_gate", &[WIDTH, HIDDEN]),
-        ("ffn_up", &[WIDTH, HIDDEN]),
-        ("ffn_down", &[HIDDEN, WIDTH]),
+        ("attn_norm", &[width]),
+        ("attn_q", &[width, width]),
+        ("attn_k", &[width, kv_width]),
+        ("attn_v", &[width, kv_width]),
+        ("attn_output", &[width, width]),
+        ("ffn_norm", &[width]),
+        ("ffn_gate", &[width, hidden]),
+        ("ffn_up", &[width, hidden]),
+        ("ffn_down", &[hidden, width]),
     ];
-    let in_layers = (0..LAYERS).flat_map(|n| layer.map(|(name, sizes)| (format!("blk.{n}.{name}"), sizes.to_vec())));
-    let others = [("token_embd".to_owned(), vec![WIDTH, VOCABULARY]), ("output_norm".to_owned(), vec![WIDTH])];
+    let in_layers = (0..layers).flat_map(|n| layer.map(|(name, sizes)| (format!("blk.{n}.{name}"), sizes.to_vec())));
+    let others = [("token_embd".to_owned(), vec![width, vocabulary]), ("output_norm".to_owned(), vec![width])];
     others.into_iter().chain(in_layers).collect()
 }
 
@@ -33,16 +37,16 @@ fn string(text: &str) -> Vec<u8> {
 }
 
 /// Each entry as it is stored: its key, the number of its type, and its value.
-fn metadata() -> Vec<Vec<u8>> {
+fn metadata(Shape { layers, width, hidden, heads, kv_heads, vocabulary }: Shape) -> Vec<Vec<u8>> {
     let entry = |key: &str, kind: u32, value: &[u8]| [&string(key), &kind.to_le_bytes()[..], value].concat();
     let counts = [
-        ("block_count", LAYERS),
+        ("block_count", layers),
         ("context_length", 8192),
-        ("embedding_length", WIDTH),
-        ("feed_forward_length", HIDDEN),
-        ("attention.head_count", HEADS),
-        ("attention.head_count_kv", KV_HEADS),
-        ("vocab_size", VOCABULARY),
+        ("embedding_length", width),
+        ("feed_forward_length", hidden),
+        ("attention.head_count", heads),
+        ("attention.head_count_kv", kv_heads),
+        ("vocab_size", vocabulary),
     ];
     let mut entries = vec![
         entry("general.architecture", 8, &string("llama")),
@@ -53,8 +57,8 @@ fn metadata() -> Vec<Vec<u8>> {
     entries
 }
 
-pub fn file() -> Vec<u8> {
-    let (tensors, metadata) = (tensors(), metadata());
+pub fn file(shape: Shape) -> Vec<u8> {
+    let (tensors, metadata) = (tensors(shape), metadata(shape));
     let counts = [tensors.len(), metadata.len()].map(|count| (count as u64).to_le_bytes());
     let mut header = [&b"GGUF"[..], &3u32.to_le_bytes(), &counts.concat(), &metadata.concat()].concat();
     let (mut data, mut random) = (Vec::new(), fastrand::Rng::with_seed(0));

@@ -1,5 +1,7 @@
 //! `cargo xtask counts`: the figures by which the GPU kernels are judged without a GPU.
 
+mod hot_loops;
+
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -15,7 +17,17 @@ use crate::{Result, cargo};
 /// The weights that an invocation of the one-row kernel takes in a turn of its loop: a span of four columns.
 const WEIGHTS_A_TURN: [(&str, f64); 2] = [("Q4_0", 128.0), ("Q4_K", 256.0)];
 
-pub fn run() -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Lay the hot loops of a model beside llama.cpp's instead, as the same compilers give them
+    #[arg(long)]
+    llama_cpp: bool,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    if args.llama_cpp {
+        return hot_loops::print().map(|()| ExitCode::SUCCESS);
+    }
     simulate::command(&Shell::new()?)?.arg("--scorecard").quiet().run()?;
 
     let tool = cargo::tool_for_tests()?;
