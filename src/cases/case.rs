@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::compare::Output;
-use super::{Input, Tolerance};
+use super::{Arrangement, Input, Tolerance};
 use crate::reference::{Array, Rows};
 use crate::runtime::Trace;
 use crate::{Error, Gpu, Result, Tensor};
@@ -63,6 +63,16 @@ impl Case {
 
     pub fn seeded(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    /// With input `number` stored in another way.
+    pub fn with_arranged(mut self, number: usize, arrangement: Arrangement) -> Self {
+        self.inputs[number] = self.inputs[number].clone().arranged(arrangement);
+        self
     }
 
     /// Replaces the twin with a result that is known, in row-major order. It is repeated to fill the output.

@@ -1,4 +1,4 @@
-//! The catalogue of cases. A case is written once and serves the tests, `check`, `bench`, `tune` and criterion.
+//! The catalogue of cases. A case is written once and serves the tests, the simulator, `check`, `bench` and `tune`.
 
 mod bench;
 mod case;

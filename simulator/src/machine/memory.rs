@@ -23,7 +23,7 @@ enum Bytes<'a> {
 struct Region<'a> {
     variable: &'a Variable,
     bytes: Bytes<'a>,
-    /// One for each grain, or none if the variable cannot be written.
+    /// One for each grain, or none if races on the variable are not looked for.
     shadows: Vec<Shadow>,
 }
 
@@ -48,8 +48,13 @@ impl<'a> Memory<'a> {
                     }
                 }
             };
-            let writable_bytes = if matches!(bytes, Bytes::Storage(Buffer::Read(_))) { 0 } else { bytes.get().len() };
-            Ok(Region { variable, bytes, shadows: vec![Shadow::default(); writable_bytes.div_ceil(variable.grain)] })
+            let watched_bytes = match &bytes {
+                Bytes::Workgroup(bytes) => bytes.len(),
+                // A sample is taken of outputs that are too large to shadow.
+                Bytes::Storage(Buffer::Write(bytes)) if options.sample.is_none() => bytes.len(),
+                Bytes::Storage(_) => 0,
+            };
+            Ok(Region { variable, bytes, shadows: vec![Shadow::default(); watched_bytes.div_ceil(variable.grain)] })
         };
         let regions = code.variables.iter().map(region).collect::<Result<Vec<_>>>()?;
         let lengths = regions.iter().map(|region| region.bytes.get().len());

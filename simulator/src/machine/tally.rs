@@ -1,6 +1,6 @@
 //! Taking the [`Counts`] of a dispatch.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use super::memory::Kind;
 use super::shadow::Party;
@@ -83,7 +83,7 @@ impl Tally {
             return;
         }
         let Usage { traffic, is_loaded, loaders } = &mut self.usages[at.variable];
-        traffic.lines += accesses.iter().map(|access| access.1 / LINE_BYTES).collect::<BTreeSet<_>>().len() as u64;
+        traffic.lines += distinct(accesses.iter().map(|access| access.1 / LINE_BYTES)).len() as u64;
         for &(party, address) in accesses.iter().filter(|_| kind == Kind::Read) {
             let units = &mut is_loaded[address / UNIT_BYTES..][..leaf.bytes() / UNIT_BYTES];
             traffic.used_bytes += (UNIT_BYTES * units.iter().filter(|&&was_loaded| !was_loaded).count()) as u64;
@@ -111,11 +111,17 @@ impl Tally {
 /// and 8 for a vector of 16 bytes. How a GPU moves a cooperative matrix is its own affair, so that counts as 1.
 fn conflict_ways(leaf: Leaf, accesses: &[(Party, usize)]) -> usize {
     let group = LINE_BYTES / leaf.bytes().next_power_of_two().max(BANK_BYTES);
-    let mut words = BTreeSet::new();
-    for &(party, address) in accesses.iter().filter(|access| access.0.is_one_lane()) {
+    let words = distinct(accesses.iter().filter(|access| access.0.is_one_lane()).flat_map(|&(party, address)| {
         let touched = address / BANK_BYTES..(address + leaf.bytes()).div_ceil(BANK_BYTES);
-        words.extend(touched.map(|word| (usize::from(party.lane) / group, word % BANKS, word)));
-    }
-    let words: Vec<_> = words.into_iter().collect();
-    words.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(<[_]>::len).max().unwrap_or(1)
+        touched.map(move |word| (usize::from(party.lane) / group * BANKS + word % BANKS, word))
+    }));
+    words.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap_or(1)
+}
+
+/// In order, and each once.
+fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort_unstable();
+    items.dedup();
+    items
 }

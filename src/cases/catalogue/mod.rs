@@ -62,6 +62,15 @@ pub struct Recipe {
     pub build: fn(&[usize], DType) -> Case,
 }
 
+impl Recipe {
+    /// The name that [`parse`] takes for this case.
+    pub fn name(&self, sizes: &[usize], dtype: DType) -> String {
+        let sizes = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
+        let suffix = if dtype == DType::F32 { String::new() } else { format!(":{dtype}") };
+        format!("{}:{sizes}{suffix}", self.operation)
+    }
+}
+
 /// The cases that `check` runs: small, with odd sizes and views, and the inputs that have broken other libraries.
 pub fn checks() -> Vec<Case> {
     SECTIONS.iter().flat_map(|section| (section.checks)()).collect()
@@ -91,10 +100,7 @@ pub fn parse(name: &str) -> Result<Case> {
         .filter(|sizes| sizes.len() == recipe.sizes.len() && !sizes.contains(&0))
         .ok_or_else(|| refuse(format!("{operation}:{}[:dtype], with sizes above 0", recipe.sizes.join("x"))))?;
     let dtype = parts.next().map_or(Ok(DType::F32), str::parse)?;
-
-    let sizes_text = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
-    let suffix = if dtype == DType::F32 { String::new() } else { format!(":{dtype}") };
-    Ok((recipe.build)(&sizes, dtype).named(format!("{operation}:{sizes_text}{suffix}")))
+    Ok((recipe.build)(&sizes, dtype).named(recipe.name(&sizes, dtype)))
 }
 
 #[cfg(test)]

@@ -39,7 +39,7 @@ impl<B> Dispatch<B> {
     }
 
     /// False for the later pieces of a launch that was cut.
-    pub(crate) fn starts_call(&self) -> bool {
+    pub fn starts_call(&self) -> bool {
         self.custom_grid.is_some() || self.params.first_group() == 0
     }
 }

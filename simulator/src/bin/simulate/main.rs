@@ -1,6 +1,8 @@
 //! `cargo xtask simulate`: the catalogue's cases in the simulator, under the plans of every kind of GPU.
 
+mod cliffs;
 mod counts;
+mod effort;
 mod scorecard;
 mod trials;
 mod verify;
@@ -12,7 +14,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use ridgepoint::Gpu;
 use simulator::{Liberties, Options};
 
-type Error = Box<dyn std::error::Error>;
+type Error = Box<dyn std::error::Error + Send + Sync>;
 type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Runs kernels on the host as each kind of GPU would, and holds their results to the f64 twins
@@ -44,6 +46,11 @@ struct Args {
     /// With --counts, the workgroups to run of each dispatch
     #[arg(long, value_name = "WORKGROUPS", default_value = "4", requires = "counts")]
     sample: std::num::NonZeroUsize,
+
+    /// Verify nothing, and list the cases that cost three times as much as a neighbour: this many random cases of each
+    /// operation, or of those that are named. `--seed` draws others.
+    #[arg(long, value_name = "DRAWS", num_args = 0..=1, require_equals = true, default_missing_value = "5")]
+    cliffs: Option<usize>,
 
     /// Print the simulator's part of `cargo xtask counts`
     #[arg(long, hide = true)]
@@ -80,11 +87,19 @@ fn run(args: &Args) -> Result<ExitCode> {
     if args.scorecard {
         return scorecard::print(&gpu).map(|()| ExitCode::SUCCESS);
     }
+    if let Some(draws) = args.cliffs {
+        return cliffs::run(&gpu, args, draws);
+    }
     let trials = trials::list(&gpu, args)?;
     if trials.is_empty() {
         return Err("no case, variant, kind of GPU and width fit these arguments together".into());
     }
     if args.counts { counts::print(&trials, args).map(|()| ExitCode::SUCCESS) } else { Ok(verify::run(&trials, args)) }
+}
+
+/// Whether `name` has `text` in it, in any case.
+fn contains(name: &str, text: &str) -> bool {
+    name.to_lowercase().contains(&text.trim().to_lowercase())
 }
 
 /// A table whose `headings` start with `>` where the column is of numbers.

@@ -7,7 +7,7 @@ use ridgepoint::internal::cases::{Case, PRESETS, Preset, catalogue, runs};
 use ridgepoint::internal::runtime::{Dispatch, Kernel};
 use simulator::shader_of;
 
-use crate::{Args, Result};
+use crate::{Args, Result, contains};
 
 /// The width for a plan that cannot tell, and the commonest one.
 const USUAL_WIDTH: u32 = 32;
@@ -43,7 +43,6 @@ pub fn list(gpu: &Gpu, args: &Args) -> Result<Vec<Trial>> {
         }
         () => catalogue::checks(),
     };
-    let contains = |name: &str, text: &str| name.to_lowercase().contains(&text.trim().to_lowercase());
     let is_wanted = |preset: &&Preset| !preset.capabilities.is_software() && contains(preset.name, &args.gpu);
 
     let (mut trials, mut shaders) = (Vec::new(), HashSet::new());
