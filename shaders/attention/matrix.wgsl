@@ -63,7 +63,7 @@ fn T_fetch_quad(work: Work, key: u32, place: vec2u) -> T_Packed {
 }
 
 fn T_fetch_tile(work: Work, key: u32, lane: u32) {
-    @unroll for (var round = 0u; round < select(0u, T_ROUNDS, FETCHES_AHEAD); round++) {
+    @unroll for (var round = 0u; round < select(T_ROUNDS, 0u, SAVES_REGISTERS); round++) {
         T_fetched[round] = T_fetch_quad(work, key, T_place(lane, round));
     }
 }
@@ -77,11 +77,11 @@ fn T_stage_quad(fetched: T_Packed, place: vec2u) {
 }
 
 fn T_stage(work: Work, key: u32, lane: u32) {
-    @unroll for (var round = 0u; round < select(0u, T_ROUNDS, FETCHES_AHEAD); round++) {
+    @unroll for (var round = 0u; round < select(T_ROUNDS, 0u, SAVES_REGISTERS); round++) {
         T_stage_quad(T_fetched[round], T_place(lane, round));
     }
     // Large heads leave registers for only a few quads at a time, so this is a loop that no compiler can count.
-    for (var at = key; !FETCHES_AHEAD & (at < key + T_ROUNDS); at += 2u) {
+    for (var at = key; SAVES_REGISTERS & (at < key + T_ROUNDS); at += 2u) {
         let places = array(T_place(lane, at - key), T_place(lane, min(at - key + 1u, T_ROUNDS - 1u)));
         let quads = array(T_fetch_quad(work, key, places[0]), T_fetch_quad(work, key, places[1]));
         T_stage_quad(quads[0], places[0]);
@@ -185,14 +185,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     // Over this invocation's keys only, until the end.
     var total = 0.0;
 
+    if work.begin < work.end {
+        k_fetch_tile(work, work.begin, lane);
+    }
     for (var key = work.begin; key < work.end; key += KEYS) {
         if is_hidden_tile(work, key, lane) {
+            k_fetch_tile(work, key + KEYS, lane);
             continue;
         }
-        k_fetch_tile(work, key, lane);
         workgroupBarrier();
         k_stage(work, key, lane);
-        @unroll for (var i = 0u; i < select(OWN_QUADS, 0u, FETCHES_AHEAD); i++) {
+        @unroll for (var i = 0u; i < select(0u, OWN_QUADS, SAVES_REGISTERS); i++) {
             put_sum_quad(own_sum_cell(lane, i), vec4f());
         }
         workgroupBarrier();
@@ -201,11 +204,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         for (var strip = 0u; strip < STRIP * has_job; strip++) {
             let keys = strip * SIDE * STAGED_PITCH;
             let first = job_sums + strip * FRAGMENT_CELLS;
-            #if FETCHES_AHEAD
-            var products = zeros;
-            #else
+            #if SAVES_REGISTERS
             // Not even a fragment of zeros has registers to stay in.
             var products = coopLoadT<Sums>(&sum_cells[first], SUM_PITCH);
+            #else
+            var products = zeros;
             #endif
             #for f in head_fragments
             products = coopMultiplyAdd(queries{{ f }}, coopLoad<Right>(&staged_cells[keys + {{ f }}u * FRAGMENT_CELLS], STAGED_PITCH), products);
@@ -255,6 +258,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         }
         total += added;
 
+        // The next keys are on their way while the values are multiplied.
+        k_fetch_tile(work, key + KEYS, lane);
         for (var strip = 0u; strip < STRIP * has_job; strip++) {
             let weights = coopLoadT<Left>(&weights_cells[job_weights + strip * FRAGMENT_CELLS], WEIGHT_PITCH);
             let values = strip * SIDE * STAGED_PITCH;
@@ -280,7 +285,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
         }
         #endfor
         workgroupBarrier();
-        for (var i = 0u; row.exists & (i < OWN_QUADS); i++) {
+        for (var i = 0u; row.exists & (i < OWN_QUADS) & (first + own_quad(lane, i) < VALUE_QUADS); i++) {
             put_sums(row.at, first + own_quad(lane, i), sum_quad(own_sum_cell(lane, i)) / LIFT, factor);
         }
         workgroupBarrier();

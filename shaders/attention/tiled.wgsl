@@ -26,7 +26,7 @@ var<workgroup> tile: array<vec4f, max(KEYS * KEY_PITCH, ROWS * WEIGHT_PITCH)>;
 // One figure for each of an invocation's four rows.
 var<workgroup> exchange: array<vec4f, WORKGROUP>;
 
-// With SPARE_REGISTERS, the next slice waits here while the staged one is multiplied.
+// With HAS_SPARE_REGISTERS, the next slice waits here while the staged one is multiplied.
 var<private> fetched: array<k_Packed, ROUNDS>;
 var<private> scores: array<array<vec4f, SCORE_QUADS>, 4>;
 var<private> sums: array<array<vec4f, SUM_QUADS>, 4>;
@@ -69,21 +69,21 @@ fn own_queries(starts: vec4u, lane: u32, quad: u32) -> mat4x4f {
 // Sets `scores` to the products of the invocation's queries with its share of the keys from `key`.
 fn multiply_keys(work: Work, query_starts: vec4u, key: u32, lane: u32) {
     scores = array<array<vec4f, SCORE_QUADS>, 4>();
-    if SPARE_REGISTERS {
+    if HAS_SPARE_REGISTERS {
         fetch_keys(work, key, 0u, lane);
     }
     for (var first_quad = 0u; first_quad < HEAD_QUADS; first_quad += HEAD_SLICE) {
-        if !SPARE_REGISTERS {
+        if !HAS_SPARE_REGISTERS {
             fetch_keys(work, key, first_quad, lane);
         }
         workgroupBarrier();
         stage_keys(first_quad, lane);
         workgroupBarrier();
-        if SPARE_REGISTERS & (first_quad + HEAD_SLICE < HEAD_QUADS) {
+        if HAS_SPARE_REGISTERS & (first_quad + HEAD_SLICE < HEAD_QUADS) {
             fetch_keys(work, key, first_quad + HEAD_SLICE, lane);
         }
         // A compiler that can count these rounds unrolls them and loads far ahead, which takes registers.
-        let first_round = select(key, 0u, SPARE_REGISTERS);
+        let first_round = select(key, 0u, HAS_SPARE_REGISTERS);
         for (var round = first_round; round < first_round + HEAD_SLICE; round++) {
             let quad = round - first_round;
             let rows = own_queries(query_starts, lane, first_quad + quad);

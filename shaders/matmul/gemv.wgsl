@@ -24,6 +24,15 @@ fn add_dots(sum: f32, a: mat4x4f, b: mat4x4f) -> f32 {
     return add_dot(add_dot(add_dot(add_dot(sum, a[0], b[0]), a[1], b[1]), a[2], b[2]), a[3], b[3]);
 }
 
+// `earlier`, with each column's quad of `weights` times `a` added to its first COLUMNS.
+fn add_quads(earlier: vec4f, a: vec4f, weights: array<vec4f, COLUMNS>) -> vec4f {
+    var own = earlier;
+    @unroll for (var i = 0u; i < COLUMNS; i++) {
+        own[i] = add_dot(own[i], a, weights[i]);
+    }
+    return own;
+}
+
 #for T in [b, c, b1, b2] | select("defined")
     #include "matmul/load/" ~ ("block" if T.bits == 0 else "plain") ~ "_spans.wgsl"
 var<private> T_spans: array<T_Span, COLUMNS>;
@@ -41,13 +50,13 @@ fn T_fetch_spans(k: u32, member: u32) {
     }
 }
 
-// `earlier`, with one dequantised quad of a slice of each column times `a` added to its first COLUMNS.
-fn T_add_quads(earlier: vec4f, slice: u32, quad: u32, a: vec4f) -> vec4f {
-    var own = earlier;
+// One quad of a slice of each column, dequantised.
+fn T_span_quads(slice: u32, quad: u32) -> array<vec4f, COLUMNS> {
+    var quads: array<vec4f, COLUMNS>;
     @unroll for (var i = 0u; i < COLUMNS; i++) {
-        own[i] = add_dot(own[i], a, T_slice_values(T_spans[i][slice])[quad]);
+        quads[i] = T_slice_values(T_spans[i][slice])[quad];
     }
-    return own;
+    return quads;
 }
 #endfor
 
@@ -83,11 +92,15 @@ fn T_multiply(member: u32, slice: u32) {
     }
     // More rows repay dequantising, which they share. A quad at a time, it takes few registers.
     @unroll for (var quad = 0u; quad < select(4u, 0u, TILE_ROWS <= 2u); quad++) {
+        let weights = T_span_quads(slice, quad);
+        #if c is defined
+        let gates = c_span_quads(slice, quad);
+        #endif
         @unroll for (var row = 0u; row < TILE_ROWS; row++) {
             let a = staged[own + (row * TEAM * T_SPAN_PITCH + 4u * slice + quad)];
-            sums[row] = T_add_quads(sums[row], slice, quad, a);
+            sums[row] = add_quads(sums[row], a, weights);
             #if c is defined
-            sums[row] = c_add_quads(sums[row].zwxy, slice, quad, a).zwxy;
+            sums[row] = add_quads(sums[row].zwxy, a, gates).zwxy;
             #endif
         }
     }

@@ -7,16 +7,17 @@
 #include "matmul/product.wgsl"
 
 const ACROSS = TILE_COLUMNS / 4u;
-// Neighbours stage the two slices of a line. Four spare quads put those in different banks.
+// Neighbours stage the two slices of a line. Sixteen spare words put those in different banks.
 const A_PITCH = TILE_ROWS + 4u;
 const B_PITCH = TILE_COLUMNS + 4u;
+const FACTOR_PITCH = TILE_COLUMNS + 8u;
 
 var<workgroup> a_codes: array<vec4u, 2u * A_PITCH>;
 var<workgroup> a_factors: array<vec4f, TILE_ROWS>;
 // The first columns of all quads come first, then the second ones, so that neighbours read neighbouring banks.
 var<workgroup> b_staged: array<vec4u, 2u * B_PITCH>;
 // The scale and the offset of each slice.
-var<workgroup> b_factors: array<vec2f, 2u * B_PITCH>;
+var<workgroup> b_factors: array<vec2f, FACTOR_PITCH + TILE_COLUMNS>;
 
 var<private> sums: array<vec4f, ROWS>;
 
@@ -51,7 +52,7 @@ fn stage(fetched: Fetched, lane: u32) {
     // Where one code always stands for zero, taking it from each byte leaves no offset.
     let centred = (slice.codes + u32(128 - b_ZERO) * 0x01010101u) ^ vec4(0x80808080u);
     b_staged[which * B_PITCH + line] = select(centred, slice.codes, b_ZERO == 0);
-    b_factors[which * B_PITCH + line] = vec2(slice.scale, slice.offset);
+    b_factors[which * FACTOR_PITCH + line] = vec2(slice.scale, slice.offset);
 }
 
 fn add_dots(sum: i32, a: vec4u, b: vec4u) -> i32 {
@@ -68,8 +69,9 @@ fn multiply(first: u32, x: u32, y: u32) {
         let place = x + (first * B_PITCH + column * ACROSS);
         codes[column][0] = b_staged[place];
         codes[column][SLICES - 1u] = b_staged[place + (SLICES - 1u) * B_PITCH];
-        scales[column] = b_factors[place].x;
-        offsets[column] = b_factors[place].y;
+        let factors = b_factors[x + (first * FACTOR_PITCH + column * ACROSS)];
+        scales[column] = factors.x;
+        offsets[column] = factors.y;
     }
     @unroll for (var row = 0u; row < ROWS; row++) {
         var dots = vec4i();

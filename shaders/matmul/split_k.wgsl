@@ -13,8 +13,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     let count = min(params.columns - tile.column, 4u);
     let start = tile.partials + tile.row * params.partials.inner.y + tile.column;
     var sums = vec4f();
-    for (var part = 0u; part < params.depth; part++) {
-        sums += partials_quad(start + part * params.columns, 1u, count);
+    // Four at a time, so that they wait for memory together.
+    for (var first = 0u; first < params.depth; first += 4u) {
+        @unroll for (var i = 0u; i < 4u; i++) {
+            let part = partials_quad(start + min(first + i, params.depth - 1u) * params.columns, 1u, count);
+            sums += select(vec4f(), part, first + i < params.depth);
+        }
     }
     store(tile, tile.row, tile.column, 4u, sums);
 }

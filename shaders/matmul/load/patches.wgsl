@@ -40,8 +40,10 @@ fn b_four_lines(tile: Tile, line: u32) -> FourWindows {
     let numbers = params.first_column + min(line + vec4(0u, 1u, 2u, 3u), vec4(params.columns - 1u));
     let rows = numbers / params.windows.count.x;
     let x = params.windows.origin.x + (numbers - rows * params.windows.count.x) * params.windows.stride.x;
-    let y = params.windows.origin.y + rows * params.windows.stride.y;
-    var windows = FourWindows(tile.b + y * params.pitch + x, x, y, vec4u());
+    // A channel may hold several images, one below the other.
+    let images = rows / params.windows.count.y;
+    let y = params.windows.origin.y + (rows - images * params.windows.count.y) * params.windows.stride.y;
+    var windows = FourWindows(tile.b + (images * params.windows.size.y + y) * params.pitch + x, x, y, vec4u());
     for (var tap = 0u; tap < select(0u, TAPS, TAPS <= 32u); tap++) {
         windows.on_image |= select(vec4u(), vec4(1u << tap), is_on_image(windows, tap));
     }

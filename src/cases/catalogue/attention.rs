@@ -204,6 +204,7 @@ fn options() -> Vec<(&'static str, Case)> {
                 .case(),
         ),
         ("with f32 queries on an f16 cache", over_a_cache(&[1, 70, 200, 128], F16).case()),
+        ("on matrix units, with rows that see no key", over_a_cache(&[1, 140, 1, 8], F16).case()),
         ("rounded to f16, with heads of 256", over_a_cache(&[1, 20, 70, 256], BF16).case()),
         ("of grouped heads over an f16 cache", Setup::new(queries(&[1, 6, 1, 64], F32), cache.clone(), cache).case()),
     ]

@@ -310,7 +310,7 @@ fn formats() -> Vec<Case> {
         products.push(Product { b, ..Product::linear(&[1, 35, 768], dtype) });
     }
     // The other kernels take a format through the same decoder, so a few stand for all.
-    products.push(Product { precision: Precision::Mixed, ..Product::linear(&[70, 67, 512], DType::Q4K) });
+    products.push(Product { precision: Precision::Mixed, ..Product::linear(&[70, 131, 256], DType::Q4K) });
     products.push(Product::linear(&[21, 35, 512], DType::Q6K));
     products.push(Product::linear(&[21, 35, 64], DType::F8E4M3));
     products.push(Product::linear(&[7, 35, 96], DType::Q4_0));

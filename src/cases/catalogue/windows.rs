@@ -172,6 +172,8 @@ pub(super) fn checks() -> Vec<Case> {
         },
         // The depth goes through runs of channels.
         Convolution { precision: Precision::Fast, ..Convolution::new(image(64, F16), 20, &uneven) },
+        // Images so small that they are stacked.
+        Convolution { groups: 2, is_layer: true, ..Convolution::new(Input::random(&[9, 4, 3, 5], F32), 40, &uneven) },
         // A window of more than 32 taps.
         Convolution {
             groups: 2,

@@ -88,11 +88,11 @@ fn plan_columns(
     causal: bool,
     precision: Precision,
 ) -> Result<()> {
+    // Every tile of a prompt's rows reads the keys and values again. A pool of pages may be mostly other sequences'.
+    let is_read_often = whole.rows() > DECODING_ROWS && whole.pages.is_none();
     for input in [&mut whole.q, &mut whole.k, &mut whole.v] {
-        if has_scattered_rows(input, planner.capabilities) {
-            let dense = planner.scratch(&input.shape, input.dtype);
-            copy::plan(planner, input, &dense)?;
-            *input = dense;
+        if has_scattered_rows(input, planner.capabilities) || is_read_often && gains_quads_in_a_copy(input) {
+            *input = copy::dense(planner, input)?;
         }
     }
     let out = whole.out.clone();
@@ -122,6 +122,11 @@ fn plan_columns(
 fn has_scattered_rows(operand: &Operand, capabilities: &Capabilities) -> bool {
     let row_bytes = operand.dtype.bytes_for(operand.select(&[COLUMN]).span());
     !operand.fits(capabilities) && operand.strides[COLUMN] > 1 && row_bytes > capabilities.max_binding_bytes / 2
+}
+
+fn gains_quads_in_a_copy(operand: &Operand) -> bool {
+    let can_have_quads = operand.shape[COLUMN].is_multiple_of(4) && operand.dtype.is_float();
+    can_have_quads && !operand.has_quads_along(COLUMN) && !operand.is_empty() && !operand.is_broadcast()
 }
 
 /// Cuts the keys of `piece` into `chunks` that fit their bindings, unless it finds that the rows must be cut first.

@@ -16,7 +16,7 @@ mod show;
 mod transpose;
 
 pub use pending::PendingRead;
-pub(super) use plan::plan;
+pub(super) use plan::{dense, plan};
 
 use super::call::Call;
 use crate::tensor::Layout;

@@ -34,3 +34,10 @@ fn convert(planner: &mut Planner<'_>, source: &Operand, out: &Operand) -> Result
         None => elementwise::plan(planner, &conversion, &[source.read_by_element()], std::slice::from_ref(out)),
     }
 }
+
+/// Plans a row-major copy of `source` into scratch.
+pub fn dense(planner: &mut Planner<'_>, source: &Operand) -> Result<Operand> {
+    let dense = planner.scratch(&source.shape, source.dtype);
+    plan(planner, source, &dense)?;
+    Ok(dense)
+}

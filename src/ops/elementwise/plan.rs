@@ -74,9 +74,7 @@ fn with_rows_joined(planner: &mut Planner<'_>, function: Function<'_>, operands:
         for x in operands {
             let mut first = x.view(x.narrow(0, 0, JOINED_ROWS));
             if !x.is_contiguous() {
-                let repeated = planner.scratch(&first.shape, x.dtype);
-                copy::plan(planner, &first, &repeated)?;
-                first = repeated;
+                first = copy::dense(planner, &first)?;
             }
             let strides = [x.strides[0] * JOINED_ROWS, 1];
             joined.push(first.view(Layout {

@@ -73,20 +73,28 @@ fn gpu_defaults(product: &Product, device: &Capabilities) -> Vec<&'static str> {
     };
     let spans = product.depth() / gemv::span_values(product.b.dtype);
     let is_idle = || fitted("matmul-teams-1").is_some_and(|kernel| !kernel.fills_the_device(product, device));
-    let tiles = match product.rows() {
+    let names: &[_] = match product.rows() {
+        ..=GEMV_ROWS if starves_a_workgroup(product) => &["matmul-units-16", "matmul-small"],
         // A team should have a few spans for each member, and few columns need wide teams to fill the device.
-        1 if spans < 32 => return vec!["matmul-teams-1-short", "matmul-direct-1"],
-        1 if is_idle() => return vec!["matmul-teams-1-wide", "matmul-direct-1"],
-        1 => return vec!["matmul-teams-1", "matmul-direct-1"],
-        2 => return vec!["matmul-teams-2", "matmul-direct-4"],
-        3..=4 => return vec!["matmul-teams-4", "matmul-direct-4"],
-        5..=GEMV_ROWS if gemv::eight_rows_spill(product, device) => return vec!["matmul-teams-4", "matmul-direct-16"],
-        5..=GEMV_ROWS => return vec!["matmul-teams-8", "matmul-teams-4", "matmul-direct-16"],
-        ..=FEW_ROWS => return vec!["matmul-units-16", "matmul-int8-16", "matmul-tiled-16", "matmul-direct-16"],
+        1 if spans < 32 => &["matmul-teams-1-short", "matmul-direct-1"],
+        1 if is_idle() => &["matmul-teams-1-wide", "matmul-direct-1"],
+        1 => &["matmul-teams-1", "matmul-direct-1"],
+        2 => &["matmul-teams-2", "matmul-direct-4"],
+        3..=4 => &["matmul-teams-4", "matmul-direct-4"],
+        5..=GEMV_ROWS if !product.b_along_depth() => &["matmul-direct-16", "matmul-direct-4"],
+        5..=GEMV_ROWS if gemv::eight_rows_spill(product, device) => &["matmul-teams-4"],
+        5..=GEMV_ROWS => &["matmul-teams-8", "matmul-teams-4"],
+        ..=FEW_ROWS => &["matmul-units-16", "matmul-int8-16", "matmul-tiled-16", "matmul-direct-16"],
         _ => device.heuristics().matmul_tiles,
     };
-    let pays = |name: &&str| fitted(name).is_some_and(|kernel| tile_pays(&kernel, product, device));
-    tiles.iter().copied().filter(pays).collect()
+    let pays = |name: &str| fitted(name).is_some_and(|kernel| tile_pays(&kernel, product, device));
+    names.iter().copied().filter(|name| product.rows() <= FEW_ROWS || pays(name)).collect()
+}
+
+/// Whether the kernels for a few rows would leave most invocations idle. They share out the axis that `b` is stored along.
+fn starves_a_workgroup(product: &Product) -> bool {
+    let is_short = if product.b_along_depth() { product.depth() <= 16 } else { product.columns() <= 64 };
+    is_short && product.b_suits_quads()
 }
 
 /// Whether a large tile is worth it: the output fills most of its tiles, and those fill the device.
@@ -94,5 +102,5 @@ fn tile_pays(kernel: &Fitted, product: &Product, device: &Capabilities) -> bool 
     let tile = kernel.tile;
     let is_mostly_output = 3 * product.out.len() >= 2 * tile.count_in(product) * tile.rows * tile.columns;
     // Matrix units and integer dots are several times as fast, so their tile of 64 pays even when it is half empty.
-    (kernel.suspect.is_some() && tile.rows <= 64) || (is_mostly_output && kernel.fills_the_device(product, device))
+    (kernel.uses_a_faster_unit() && tile.rows <= 64) || (is_mostly_output && kernel.fills_the_device(product, device))
 }

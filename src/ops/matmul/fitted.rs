@@ -98,6 +98,8 @@ pub struct Fitted {
     pub tiles_a_workgroup: usize,
     /// The depth that its invocations take in one step. A part of a split depth is a multiple of it, or some would idle.
     pub depth_step: usize,
+    /// The least depth that is worth a workgroup of its own, which is a few waits for memory. It is a power of two.
+    pub least_part: usize,
     pub a: Reading,
     pub b: Reading,
     /// Whether it stores four columns at once.
@@ -130,6 +132,7 @@ impl Fitted {
             tile,
             tiles_a_workgroup: 1,
             depth_step: 1,
+            least_part: 256,
             // A quad across fewer than four rows would reach into other tiles.
             a: if tile.rows < 4 { Reading::ALONG_DEPTH } else { Reading::AS_STORED },
             b: Reading::AS_STORED,
@@ -148,6 +151,11 @@ impl Fitted {
     pub fn with(mut self, name: &'static str, value: impl Into<Constant>) -> Self {
         self.constants.push((name, value.into()));
         self
+    }
+
+    /// Whether it multiplies on matrix units or by integer dots.
+    pub fn uses_a_faster_unit(&self) -> bool {
+        matches!(self.suspect, Some(Suspect::MatrixUnits | Suspect::IntegerDots))
     }
 
     /// How many times over the device could run the product's invocations at once. 0 is a busy device.

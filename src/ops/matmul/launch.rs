@@ -24,6 +24,10 @@ pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) ->
     let a_scales = product.chunk_scales.as_ref().map(|scales| scales.coarser(DType::F32, &product.a, CHUNK / 4));
     let a = if a_scales.is_some() { &product.a.coarser(DType::U32, &product.a, 4) } else { &product.a };
     let neighbour = |number: usize| product.neighbours.get(number).map(|neighbour| &neighbour.weight);
+    // Blocks that are not read as quads are decoded value by value, so they do not wait for `a` to have quads too.
+    let b_axis = product.row_axis() + usize::from(!b_along_depth);
+    let blocks_have_quads = product.weights().all(|it| it.dtype.is_block() && it.has_quads_along(b_axis));
+    let b_aligned = (aligned || blocks_have_quads) && kernel.b.in_quads && product.patches.is_none();
     let step = (start(planner, kernel))
         .constant("TRUSTS_SUBNORMALS", trusts_subnormals)
         .constant("A_ALONG_DEPTH", a_along_depth)
@@ -32,10 +36,10 @@ pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) ->
         .constant("DEPTH_IN_QUADS", has_quads && a_along_depth)
         .input("a", a, aligned && kernel.a.in_quads)
         .optional_input("a_scales", a_scales.as_ref(), true)
-        .input("b", &product.b, aligned && kernel.b.in_quads && product.patches.is_none())
-        .optional_input("c", product.c.as_ref(), aligned && kernel.b.in_quads)
-        .optional_input("b1", neighbour(0), aligned && kernel.b.in_quads)
-        .optional_input("b2", neighbour(1), aligned && kernel.b.in_quads)
+        .input("b", &product.b, b_aligned)
+        .optional_input("c", product.c.as_ref(), b_aligned)
+        .optional_input("b1", neighbour(0), b_aligned)
+        .optional_input("b2", neighbour(1), b_aligned)
         .optional_input("norm", norm, aligned && norm.is_some_and(|norm| norm.has_quads_along(0)))
         .skipping(product.unused_bytes());
     // A gate leaves fewer than four columns to store.

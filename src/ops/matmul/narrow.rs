@@ -2,6 +2,7 @@
 
 use super::fitted::Activations;
 use super::product::Product;
+use crate::ops::copy;
 use crate::ops::normalize::Normalization;
 use crate::plan::rows::Teams;
 use crate::plan::{Operand, Planner};
@@ -75,6 +76,8 @@ fn distinct_rows(a: &Operand) -> Operand {
 /// The rows as f16 or as bytes, and their scales.
 fn narrow(planner: &mut Planner<'_>, product: &Product, rows: &Operand, to_bytes: bool) -> Result<(Operand, Operand)> {
     let (depth, last) = (product.depth(), rows.rank() - 1);
+    // A team reads along its row, which in a transposed `a` would take a line of memory for each value.
+    let rows = &if product.a_along_depth() { rows.clone() } else { copy::dense(planner, rows)? };
     let with_last = |size: usize| [&rows.shape[..last], &[size]].concat();
     let padded =
         planner.scratch(&with_last(depth.next_multiple_of(4)), if to_bytes { DType::Bool } else { DType::F16 });

@@ -15,11 +15,8 @@ use crate::{DType, Error, Result};
 /// The most depth for one workgroup, which keeps every kernel within [`Capabilities::MAX_ITERATIONS`].
 const MAX_DEPTH: usize = 32 << 10;
 
-/// Below this depth, splitting costs more than the idle device does.
-const SPLIT_FROM: usize = 2048;
-
-/// The least depth that is worth a workgroup of its own, and a whole number of blocks of any format.
-const MIN_PART: usize = 256;
+/// Below this many of a kernel's least parts, splitting costs more than the idle device does.
+const SPLIT_FROM: usize = 8;
 
 /// The fewest columns in a strip.
 const MIN_STRIP: usize = 4;
@@ -56,13 +53,15 @@ pub fn part_depth(kernel: &Fitted, product: &Product, capabilities: &Capabilitie
     let (depth, axis) = (product.depth(), product.row_axis());
     let idle_ratio = kernel.idle_ratio(product, capabilities);
     // A step of decoding is bound by its dispatches, and splitting takes the norm and the gate out of the kernel too. Only
-    // a very idle device repays that.
-    let least_ratio = if product.is_layer() || kernel.takes_neighbours { 8 } else { 1 };
-    let wanted = if depth >= SPLIT_FROM && idle_ratio >= least_ratio { idle_ratio } else { 1 };
+    // a very idle device repays that, and the more so the fewer rows there are.
+    let least_ratio =
+        if product.is_layer() || kernel.takes_neighbours { 8usize.div_ceil(product.rows().min(4)) } else { 1 };
+    let wanted = if depth >= SPLIT_FROM * kernel.least_part && idle_ratio >= least_ratio { idle_ratio } else { 1 };
     let parts = wanted.max(depth.div_ceil(MAX_DEPTH));
     // The taps of a channel stay together, and so do quads where that costs little.
     let (taps, run) = (product.taps(), product.channel_run());
-    let granule = taps * (MIN_PART / taps).next_power_of_two().max(run).max(kernel.depth_step);
+    let least_part = kernel.least_part.max(product.b.dtype.block_values());
+    let granule = taps * (least_part / taps).next_power_of_two().max(run).max(kernel.depth_step);
     let mut part = if parts > 1 { depth.div_ceil(parts).next_multiple_of(granule) } else { depth };
 
     // The other axes can be cut later, but only splitting helps where the depth is what makes an operand too large.

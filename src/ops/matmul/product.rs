@@ -133,8 +133,12 @@ impl Product {
             && is_whole(self.depth())
     }
 
-    /// False for blocks that do not run along the depth. Those are decoded value by value, which only staging makes
-    /// bearable.
+    /// Whether a core can take `b` a quad at a time, as it can any but blocks that run along the depth.
+    pub fn b_suits_quads(&self) -> bool {
+        !self.b.dtype.is_block() || !self.b_along_depth()
+    }
+
+    /// False for blocks that are not whole along the depth, which a core that walks each column would decode value by value.
     pub fn b_decodes_cheaply(&self) -> bool {
         !self.b.dtype.is_block() || self.b_in_chunks()
     }

@@ -28,7 +28,7 @@ impl Product {
 
     /// The bytes of the experts that the batch cannot reach, since it has fewer ids.
     pub fn unused_bytes(&self) -> f64 {
-        let share_used = self.routing.as_ref().map_or(1.0, |_| self.batches() as f64 / self.b.shape[0] as f64);
+        let share_used = self.routing.as_ref().map_or(1.0, |it| it.ids.distinct_len() as f64 / self.b.shape[0] as f64);
         self.weights().map(Operand::distinct_bytes).sum::<f64>() * (1.0 - share_used.min(1.0))
     }
 }

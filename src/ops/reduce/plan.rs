@@ -136,10 +136,16 @@ impl Grid {
         };
         let (kept, reduced) = (sizes(true), sizes(false));
         let places: usize = reduced.iter().product();
-        let team = if columns { teams.alone() } else { teams.sharing(places) };
+        // Where the rows fill the device anyway, each member takes more, since combining costs more than a few loads.
+        let (outputs, small) = (kept.iter().product::<usize>(), teams.sharing(places.div_ceil(4)));
+        let team = match () {
+            () if columns => teams.alone(),
+            () if 2 * outputs * small.size >= planner.capabilities.invocations_to_fill() => small,
+            () => teams.sharing(places),
+        };
 
         let least_quads = planner.capabilities.heuristics().least_folded_quads;
-        let to_fill = planner.capabilities.invocations_to_fill() / team.size / kept.iter().product::<usize>();
+        let to_fill = planner.capabilities.invocations_to_fill() / team.size / outputs;
         let parts = to_fill.min(places / (team.size * least_quads)).max(places.div_ceil(team.size * MAX_QUADS)).max(1);
         let part_size = places.div_ceil(parts).max(1).next_multiple_of(4 * team.size);
         Self { columns, order, kept, reduced, team, parts: places.div_ceil(part_size).max(1), part_size }

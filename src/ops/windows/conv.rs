@@ -2,6 +2,7 @@
 
 use super::geometry::{Spacing, Windows, in_groups, with_dense_rows};
 use super::planes::{self, Summary};
+use super::stacking;
 use crate::ops::call::Call;
 use crate::ops::copy;
 use crate::ops::expr::Epilogue;
@@ -148,7 +149,7 @@ impl Conv {
             }
             let channel_run = self.channel_run(planner, windows, operands);
             let weight = in_runs(planner, &weight, windows.taps(), channel_run)?;
-            windows.in_bindable_parts(planner, operands, &|planner: &mut Planner<'_>, windows, [image, out]| {
+            let multiply = |planner: &mut Planner<'_>, windows: Windows, [image, out]: [&Operand; 2]| {
                 let patches = Patches { windows, pitch: image.strides[3], channel_run, first_column: 0 };
                 let (b, out) = (as_pixels(image), as_pixels(out));
                 let a = weight.broadcast(&[&out.shape[..1], &weight.shape[1..]].concat());
@@ -159,7 +160,11 @@ impl Conv {
                     ..Product::bare(a, b, out, self.precision)
                 };
                 matmul::plan_alone(planner, product)
-            })
+            };
+            match stacking::repays(planner, operands) {
+                true => stacking::as_one_image(planner, operands, |planner, stacks| multiply(planner, windows, stacks)),
+                false => windows.in_bindable_parts(planner, operands, &multiply),
+            }
         })?;
         Ok(result)
     }
@@ -184,8 +189,7 @@ fn in_runs(planner: &mut Planner<'_>, weight: &Operand, taps: usize, run: usize)
     }
     let (groups, outputs, runs) = (weight.shape[1], weight.shape[2], weight.shape[3] / (run * taps));
     let stored = weight.reshape(&[groups, outputs, runs, run, taps]).expect("it only divides an axis");
-    let copy = planner.scratch(&[groups, outputs, runs, taps, run], weight.dtype);
-    copy::plan(planner, &weight.view(stored.transpose(3, 4)), &copy)?;
+    let copy = copy::dense(planner, &weight.view(stored.transpose(3, 4)))?;
     Ok(copy.view(Layout::contiguous(&weight.shape)))
 }
 

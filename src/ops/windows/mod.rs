@@ -4,6 +4,7 @@ mod conv;
 mod geometry;
 mod planes;
 mod pool;
+mod stacking;
 mod transposed;
 
 pub use conv::Conv;

@@ -101,8 +101,9 @@ const TILES_OF_128: Preference = &[
     "matmul-tiled-64",
     "matmul-tiled-64-medium",
 ];
-/// With a small cache and shared memory, the faster units need the wide tile to be fed.
+/// With a small cache and shared memory, the faster units need wide tiles to be fed.
 const WIDE_FAST_TILES: Preference = &[
+    "matmul-units-128x256",
     "matmul-units-128",
     "matmul-units-64",
     "matmul-int8-128",

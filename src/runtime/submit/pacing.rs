@@ -21,7 +21,7 @@ impl Load {
     }
 
     pub fn is_full(&self, max_commands: usize) -> bool {
-        self.commands >= max_commands || self.seconds >= SUBMISSION_SECONDS / 2.0
+        self.commands >= max_commands || self.seconds >= 0.75 * SUBMISSION_SECONDS
     }
 }
 

@@ -43,7 +43,7 @@ fn fit(
             ("ACROSS", across.into()),
             ("HEAD_SLICE", head_slice.into()),
             ("RESIDENT", resident.into()),
-            ("SPARE_REGISTERS", device.heuristics().has_spare_registers.into()),
+            ("HAS_SPARE_REGISTERS", device.heuristics().has_spare_registers.into()),
         ],
         // A loop's last test counts as an iteration too.
         iterations: SKIPPING_ITERATIONS + 3 + head_quads / head_slice * (head_slice + 2) + keys / 4,

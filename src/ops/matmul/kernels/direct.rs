@@ -1,4 +1,4 @@
-//! shaders/matmul/direct.wgsl: a few rows times plain weights, with no staging.
+//! shaders/matmul/direct.wgsl: a few rows times weights, with no staging.
 
 use crate::ops::matmul::fitted::{Fitted, Variants, block};
 use crate::ops::matmul::product::Product;
@@ -17,6 +17,7 @@ const COLUMNS: usize = 4;
 
 fn fit(product: &Product, rows: usize) -> Option<Fitted> {
     let tile = block(rows, WORKGROUP * COLUMNS);
-    let is_apt = tile.is_as_tall_as(product) && !product.b.dtype.is_block();
-    is_apt.then(|| Fitted::new("matmul/direct", WORKGROUP, tile).with("COLUMNS", COLUMNS))
+    // A block's decoder leaves no registers for many rows.
+    let is_apt = tile.is_as_tall_as(product) && product.b_suits_quads() && (rows <= 4 || !product.b.dtype.is_block());
+    is_apt.then(|| Fitted { least_part: 16, ..Fitted::new("matmul/direct", WORKGROUP, tile).with("COLUMNS", COLUMNS) })
 }

@@ -25,6 +25,7 @@ fn fit(product: &Product, device: &Capabilities, tile: Block) -> Option<Fitted> 
         a: Reading::ALONG_DEPTH,
         activations: Activations::Bytes,
         suspect: Some(Suspect::IntegerDots),
+        least_part: 64,
         is_heavy: true,
         ..Fitted::new("matmul/integer_dots", workgroup, tile)
             .with("ROWS", tile.rows / 8)

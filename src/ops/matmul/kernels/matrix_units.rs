@@ -8,6 +8,7 @@ use crate::plan::Variant;
 use crate::runtime::{Capabilities, Suspect};
 
 pub const VARIANTS: Variants = &[
+    Variant::new("matmul-units-128x256", |product, device| fit(product, device, block(128, 256))),
     Variant::new("matmul-units-128", |product, device| fit(product, device, block(128, 128))),
     Variant::new("matmul-units-64", |product, device| fit(product, device, block(64, 64))),
     Variant::new("matmul-units-16", |product, device| fit(product, device, block(16, 64))),
@@ -23,7 +24,8 @@ fn fit(product: &Product, device: &Capabilities, tile: Block) -> Option<Fitted> 
     let workgroup = tile.columns * DEPTH / 16;
     let (side, jobs) = (fragments.side, workgroup / fragments.widest);
     let area = (tile.rows * tile.columns).checked_div(jobs).filter(|&area| area >= side * side)?;
-    let job_rows = (1 << (area.ilog2() / 2)).min(tile.rows);
+    // A workgroup of 512 leaves a lane 128 registers on a Radeon, and a narrow job holds fewer fragments of `b`.
+    let job_rows = if workgroup > 256 { area / 32 } else { 1 << (area.ilog2() / 2) }.min(tile.rows);
     let job_columns = area / job_rows;
     // A strip has a quad for each lane, if the job is that wide.
     let strip_columns = (4 * fragments.widest / side).clamp(side, job_columns);
@@ -43,6 +45,7 @@ fn fit(product: &Product, device: &Capabilities, tile: Block) -> Option<Fitted> 
             b: if product.channel_run() > 1 { Reading::ALONG_DEPTH } else { Reading::AS_STORED },
             activations: activations.unwrap_or(Activations::Floats),
             suspect: Some(Suspect::MatrixUnits),
+            least_part: 64,
             is_heavy: true,
             ..Fitted::new("matmul/matrix_units", workgroup, tile)
         }

@@ -9,13 +9,14 @@ pub const VARIANTS: Variants = &[Variant::new("matmul-small", |product, _| is_ap
 const WORKGROUP: usize = 64;
 
 fn is_apt(product: &Product) -> bool {
-    !product.b.dtype.is_block() && (product.rows() * product.columns() <= 4096 || product.depth() <= 16)
+    product.b_suits_quads() && (product.rows() * product.columns() <= 4096 || product.depth() <= 16)
 }
 
 /// It is the same for every product and device.
 pub fn fitted() -> Fitted {
     Fitted {
         tiles_a_workgroup: WORKGROUP,
+        least_part: 32,
         a: Reading { in_quads: false, ..Reading::ALONG_DEPTH },
         b: Reading { along_depth: Some(false), in_quads: true },
         ..Fitted::new("matmul/small", WORKGROUP, block(1, 4))

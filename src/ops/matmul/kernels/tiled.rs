@@ -28,6 +28,7 @@ fn fit(product: &Product, device: &Capabilities, tile: Block, each: Block) -> Op
         (product.b_in_chunks() || product.patches.is_some()) && !device.heuristics().has_spare_registers;
     (tile.rows == SMALLEST.rows || tile.is_half_filled_by(product)).then(|| Fitted {
         workgroup_bytes: size_of::<f32>() * staged_depth * (tile.rows + tile.columns),
+        least_part: 64,
         is_heavy: true,
         ..Fitted::new("matmul/tiled", workgroup, tile)
             .with("ROWS", each.rows)
