@@ -1,6 +1,6 @@
 //! Reading a compiler's assembly: finding the loop over the depth, and sorting its instructions by kind.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::Vendor;
@@ -37,7 +37,9 @@ impl Mix {
     /// is the loop over the depth with its staging, and attention's the loop over the keys.
     pub fn of_main_loop(vendor: Vendor, listing: &str, width: usize) -> Option<Self> {
         let (mut kinds, mut labels, mut loops) = (Vec::new(), HashMap::new(), Vec::<Range<usize>>::new());
+        let mut blocks = Vec::new();
         for line in listing.lines() {
+            blocks.extend(Block::starting_with(line, kinds.len()));
             if let Some(label) = label(line) {
                 labels.insert(label, kinds.len());
             } else if let Some((name, repeats)) = instruction(vendor, line) {
@@ -50,16 +52,17 @@ impl Mix {
         }
         let mix = |range: &Range<usize>| {
             let has_inner_loop = loops.iter().any(|inner| range.start < inner.start && inner.end <= range.end);
-            Self { has_inner_loop, ..Self::of(&kinds[range.clone()]) }
+            Self { has_inner_loop, ..Self::of(on_the_way_round(range, &blocks).map(|place| kinds[place])) }
         };
         let mixes: Vec<_> = loops.iter().map(mix).filter(|mix| mix.storage > 0).collect();
         let most = mixes.iter().map(|mix| mix.products).max()?;
         mixes.into_iter().filter(|mix| 5 * mix.products >= 4 * most).min_by_key(|mix| mix.all)
     }
 
-    fn of(kinds: &[Kind]) -> Self {
-        let mut mix = Self { all: kinds.len(), ..Self::default() };
+    fn of(kinds: impl Iterator<Item = Kind>) -> Self {
+        let mut mix = Self::default();
         for kind in kinds {
+            mix.all += 1;
             match kind {
                 MultiplyAdd(products) => {
                     (mix.multiply_add, mix.products) = (mix.multiply_add + 1, mix.products + products)
@@ -74,7 +77,34 @@ impl Mix {
     }
 }
 
-/// NVIDIA's blocks start as `block 3 L7 [2] -> {`, and the others' as `L7:`.
+/// A block of NVIDIA's listing. They are numbered in order.
+struct Block {
+    first_instruction: usize,
+    predecessors: Vec<usize>,
+}
+
+impl Block {
+    /// The one whose first line is `line`, such as `block 3 L7 [1, 2] -> {`.
+    fn starting_with(line: &str, first_instruction: usize) -> Option<Self> {
+        let (list, _) = line.strip_prefix("block")?.split_once('[')?.1.split_once(']')?;
+        Some(Self { first_instruction, predecessors: list.split(", ").flat_map(str::parse).collect() })
+    }
+}
+
+/// The instructions of `range` from which its end can be reached. NVIDIA's compiler may put what follows a loop within it.
+fn on_the_way_round(range: &Range<usize>, blocks: &[Block]) -> impl Iterator<Item = usize> {
+    let block_of = |place: usize| blocks.iter().rposition(|block| block.first_instruction <= place);
+    let mut reached = HashSet::from([block_of(range.start)]);
+    let mut pending = Vec::from_iter(block_of(range.end - 1));
+    while let Some(block) = pending.pop() {
+        if reached.insert(Some(block)) {
+            pending.extend(&blocks[block].predecessors);
+        }
+    }
+    range.clone().filter(move |&place| reached.contains(&block_of(place)))
+}
+
+/// NVIDIA's blocks have their label third, and the others' labels are as `L7:`.
 fn label(line: &str) -> Option<&str> {
     if line.starts_with("block") {
         line.split(' ').nth(2)
@@ -109,6 +139,7 @@ fn kind(vendor: Vendor, name: &str, line: &str, width: usize) -> Kind {
         Vendor::Amd if is(&["ds_"]) => Workgroup,
         Vendor::Amd => Other,
 
+        Vendor::Intel if is(&["dpas"]) => MultiplyAdd(8 * 16 * if line.contains("(16)") { 16 } else { 8 } / width),
         Vendor::Intel if is(&["dp4a"]) => MultiplyAdd(4),
         Vendor::Intel if is(&["mad"]) && (line.contains(":f") || line.contains(":hf")) => MultiplyAdd(1),
         Vendor::Intel if is(&["send.slm"]) || line.contains("bti(254)") => Workgroup,
@@ -143,7 +174,7 @@ mod tests {
             \tv_fmac_f32_e32 v1\n\tv_fma_mix_f32 v1\n\ts_branch BB1 ; 00\n";
         let intel = "L0:\n  send.hdc1 (8) r1 // untyped_read:x simd8 (8) bti(4)\n  send.hdc1 (8) null // write bti(254)\n\
             (W)     add (8) r2\n  mad (8) r3:f\n(f0.0) mad (8) r4:f\n  while (8) L0\n";
-        let nvidia = "block.u 1 L5 [0, 1] -> {\n  @p0 r0 = ld.global.a64.b32 [r2]\n  st.shared.b32 [r1] r0\n  r1 = iadd3 r1\n\
+        let nvidia = "block.u 0 L5 [0] -> {\n  @p0 r0 = ld.global.a64.b32 [r2]\n  st.shared.b32 [r1] r0\n  r1 = iadd3 r1\n\
             r2 = ffma r1 // delay=1\n  r3 = ffma r1\n  bra !up0 L5\n} -> [2, 1]\n";
         let adreno = "; a remark\nl4:\nisam.v (u32)(xyzw)r0.x\n(sy)stl.u32 l[r1.x]\nadd.u r1.x\n\
             (ss)(rpt1)mad.f32 r13.z, (r)r27.z\n(jp)br !p0.y, #l4\n";
@@ -161,6 +192,15 @@ mod tests {
         {
             assert_eq!(Mix::of_main_loop(vendor, listing, 32), Some(expected), "{vendor:?}");
         }
+    }
+
+    #[test]
+    fn what_follows_a_loop_is_no_part_of_it_wherever_it_lies() {
+        let listing = "block 0 L0 [2] -> {\n  r0 = ld.global [r2]\n  @p0 bra L2\n} -> [1, 2]\n\
+            block 1 L1 [0] -> {\n  st.global [r2] r1\n  exit\n} -> []\n\
+            block 2 L2 [0] -> {\n  r1 = ffma r0\n  bra L0\n} -> [0]\n";
+        let mix = Mix::of_main_loop(Vendor::Nvidia, listing, 32).unwrap();
+        assert_eq!((mix.all, mix.storage, mix.products), (4, 1, 1));
     }
 
     #[test]

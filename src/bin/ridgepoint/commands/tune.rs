@@ -16,6 +16,7 @@ use crate::progress::Progress;
 #[derive(clap::Args)]
 pub struct Args {
     /// Cases such as matmul:1024x1024x1024 or linear:1x4096x4096:q4_0 [default: some common shapes of the main operations]
+    #[arg(value_name = "CASE")]
     cases: Vec<String>,
 
     /// The time to spend in all, such as 30s or 5min
