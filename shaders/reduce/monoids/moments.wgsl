@@ -57,7 +57,9 @@ fn merge_team(state: State) -> State {
     let highest = team_max_u32((bits << 1u) | (bits >> 31u));
     let own = measured_from(state, vec4(bitcast<f32>((highest >> 1u) | (highest << 31u))));
     let count = team_sum_f32(own.count.x);
-    let offset = team_sum_f32(own.count.x * own.offset.x) / max(count, 1.0);
+    // An origin far from the mean makes all the offsets large, and their sum coarse. What they differ from it by is not.
+    let coarse = team_sum_f32(own.count.x * own.offset.x) / max(count, 1.0);
+    let offset = coarse + team_sum_f32(own.count.x * fenced(own.offset - coarse).x) / max(count, 1.0);
     let gap = own.offset.x - offset;
     return State(vec4(count), own.origin, vec4(offset), vec4(team_sum_f32(own.squares.x + own.count.x * gap * gap)));
 }
