@@ -42,8 +42,8 @@ fn T_cell(line: u32, step: u32) -> u32 {
 fn T_place(number: u32) -> vec2u {
     const LENGTH = 4u * T_PIECE_QUADS;
     let stored = vec2(number % (T_WIDTH / LENGTH) * LENGTH, number / (T_WIDTH / LENGTH));
-    // Neighbours take lines that are half of this many apart, which start in different banks.
-    const SPREAD = min(select(8u, select(2u, 32u, SPARE_CELLS == 2u), SCALAR_FRAGMENTS), T_TILE_LINES);
+    // Neighbours take lines that are SPREAD / 2 apart, the nearest whose cells lie in different banks.
+    const SPREAD = min({{ 8 if not SCALAR_FRAGMENTS else 32 if ELEMENT == "f16" else 2 }}u, T_TILE_LINES);
     let line = stored.y / SPREAD * SPREAD + stored.y % 2u * (SPREAD / 2u) + stored.y % SPREAD / 2u;
     return select(stored, vec2(line, stored.x), T_ALONG_DEPTH);
 }

@@ -24,7 +24,7 @@ pub fn product(planner: &mut Planner<'_>, kernel: &Fitted, product: &Product) ->
     let a_scales = product.chunk_scales.as_ref().map(|scales| scales.coarser(DType::F32, &product.a, CHUNK / 4));
     let a = if a_scales.is_some() { &product.a.coarser(DType::U32, &product.a, 4) } else { &product.a };
     let neighbour = |number: usize| product.neighbours.get(number).map(|neighbour| &neighbour.weight);
-    // Blocks that are not read as quads are decoded value by value, so they do not wait for `a` to have quads too.
+    // Blocks are read as quads even if `a` has none, since they would else be decoded value by value.
     let b_axis = product.row_axis() + usize::from(!b_along_depth);
     let blocks_have_quads = product.weights().all(|it| it.dtype.is_block() && it.has_quads_along(b_axis));
     let b_aligned = (aligned || blocks_have_quads) && kernel.b.in_quads && product.patches.is_none();

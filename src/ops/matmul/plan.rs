@@ -53,7 +53,7 @@ pub fn part_depth(kernel: &Fitted, product: &Product, capabilities: &Capabilitie
     let (depth, axis) = (product.depth(), product.row_axis());
     let idle_ratio = kernel.idle_ratio(product, capabilities);
     // A step of decoding is bound by its dispatches, and splitting takes the norm and the gate out of the kernel too. Only
-    // a very idle device repays that, and the more so the fewer rows there are.
+    // an idle device repays that, and for one row only a very idle one.
     let least_ratio =
         if product.is_layer() || kernel.takes_neighbours { 8usize.div_ceil(product.rows().min(4)) } else { 1 };
     let wanted = if depth >= SPLIT_FROM * kernel.least_part && idle_ratio >= least_ratio { idle_ratio } else { 1 };

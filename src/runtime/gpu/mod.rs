@@ -145,6 +145,12 @@ impl Gpu {
         Self { context: Arc::clone(&self.context), overrides: Arc::new(overrides) }
     }
 
+    /// The name under which version 0.1's example for the browser calls it.
+    #[deprecated(note = "it is `with_overrides`")]
+    pub fn steered(&self, change: impl FnOnce(&mut Overrides)) -> Self {
+        self.with_overrides(change)
+    }
+
     /// A handle that only plans, and the trace that it fills.
     pub(crate) fn tracing(&self) -> (Self, Arc<Mutex<Trace>>) {
         let trace = Arc::default();

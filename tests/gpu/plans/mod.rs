@@ -1,5 +1,6 @@
 //! The plans that other adapters would get, held to their limits and features. Nothing here needs a driver.
 
+mod cliffs;
 mod shader;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
