@@ -24,8 +24,9 @@ fn fit(product: &Product, device: &Capabilities, tile: Block) -> Option<Fitted> 
     let workgroup = tile.columns * DEPTH / 16;
     let (side, jobs) = (fragments.side, workgroup / fragments.widest);
     let area = (tile.rows * tile.columns).checked_div(jobs).filter(|&area| area >= side * side)?;
-    // A workgroup of 512 leaves a lane 128 registers on a Radeon, and a narrow job holds fewer fragments of `b`.
-    let job_rows = if workgroup > 256 { area / 32 } else { 1 << (area.ilog2() / 2) }.min(tile.rows);
+    // A workgroup of 512 leaves a lane 128 registers on a Radeon. A narrow job holds fewer fragments of `b`.
+    let has_few_registers = workgroup > 256;
+    let job_rows = if has_few_registers { area / 32 } else { 1 << (area.ilog2() / 2) }.min(tile.rows);
     let job_columns = area / job_rows;
     // A strip has a quad for each lane, if the job is that wide.
     let strip_columns = (4 * fragments.widest / side).clamp(side, job_columns);
@@ -38,7 +39,8 @@ fn fit(product: &Product, device: &Capabilities, tile: Block) -> Option<Fitted> 
     let a_bytes = staged_bytes(tile.rows, true).max(staged_bytes(tile.rows, false));
     // Fragments load fastest along the depth, and runs of channels can be staged that way.
     let b_along_depth = product.b_along_depth() || product.channel_run() > 1;
-    tile.suits_a_faster_unit(product).then(|| {
+    // Pieces across the lines take more addresses.
+    (tile.suits_a_faster_unit(product) && (b_along_depth || !has_few_registers)).then(|| {
         Fitted {
             constants: fragments.constants().into(),
             workgroup_bytes: a_bytes + staged_bytes(tile.columns, b_along_depth) + 4 * jobs * side * strip_columns,
