@@ -7,11 +7,14 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-use naga::Module;
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{AddressSpace, Module};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// What every DX12 adapter has. On Vulkan the same GPUs may have more, and their plans use it.
+const DX12_WORKGROUP_BYTES: u32 = 32 << 10;
 
 fn main() {
     let mut args = std::env::args().skip(1);
@@ -33,6 +36,7 @@ fn translate(file: &Path, extensions: &str) -> Result<()> {
             // No plan for Metal or for DX12 gets these.
             "metal" if uses_any(["enable wgpu_f64", "coop_mat16x16"]) => continue,
             "hlsl" if uses_any(["enable wgpu_f64", "enable wgpu_cooperative_matrix"]) => continue,
+            "hlsl" if workgroup_bytes(&module) > DX12_WORKGROUP_BYTES => continue,
             "metal" => to_msl(&module),
             // The highest model that wgpu asks of the DXC that the release ships, and FXC's.
             "hlsl" => to_hlsl(&module, hlsl::ShaderModel::V6_7, hlsl::supported_capabilities()),
@@ -43,6 +47,11 @@ fn translate(file: &Path, extensions: &str) -> Result<()> {
         fs::write(file.with_extension(extension), translation)?;
     }
     Ok(())
+}
+
+fn workgroup_bytes(module: &Module) -> u32 {
+    let shared = module.global_variables.iter().filter(|(_, global)| global.space == AddressSpace::WorkGroup);
+    shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx())).sum()
 }
 
 fn validate(module: &Module, capabilities: Capabilities) -> Result<ModuleInfo> {

@@ -27,7 +27,7 @@ pub fn compile(sources: &[Source], compiler: Compiler) -> Result<String> {
     compile_c(&sh, MINGW, "commands/shaders/dx12.c", &program).run()?;
 
     naga::run_translator(sources, extension(compiler))?;
-    // Kernels with f64 or matrix units have no HLSL.
+    // Kernels with f64, matrix units or more workgroup memory than DX12 gives have no HLSL.
     let sources: Vec<_> =
         sources.iter().filter(|source| source.file.with_extension(extension(compiler)).exists()).collect();
 
