@@ -37,8 +37,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 fn describe(sh: &Shell) -> Result<String> {
     // rustdoc's JSON is unstable. Allowing that for this crate alone leaves the dependencies as they are built.
-    let rustdoc =
-        cargo::command(sh, "rustdoc").args(["--locked", "--lib", "--", "-Zunstable-options", "--output-format=json"]);
+    let rustdoc = cargo::command(sh, "rustdoc").args([
+        "--locked",
+        "--lib",
+        "--all-features",
+        "--",
+        "-Zunstable-options",
+        "--output-format=json",
+    ]);
     rustdoc.env("RUSTC_BOOTSTRAP", "ridgepoint").quiet().run()?;
 
     let lister = cargo::elsewhere(sh, "run")
