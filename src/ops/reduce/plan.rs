@@ -67,7 +67,7 @@ pub fn plan(
         1 => Teams::for_rows(planner, Work::Sum, 1, length, summed),
         _ => Teams::for_rows(planner, Work::RowSum, outputs, length, summed),
     });
-    Reduction { statistic, dtype: x.dtype, divisor: statistic.divisor(length), teams }.plan(planner, &fold)
+    Tree { statistic, dtype: x.dtype, divisor: statistic.divisor(length), teams }.plan(planner, &fold)
 }
 
 /// One node of the tree. Its kept axes come first and its reduced axes last, each in stored order.
@@ -153,14 +153,14 @@ impl Grid {
 }
 
 /// What every node of the tree shares.
-struct Reduction {
+struct Tree {
     statistic: Statistic,
     dtype: DType,
     divisor: f32,
     teams: Teams,
 }
 
-impl Reduction {
+impl Tree {
     fn plan(&self, planner: &mut Planner<'_>, fold: &Fold) -> Result<()> {
         let Fold { source, target, kept_rank, first_index } = fold;
         let (grid, last) = (Grid::new(planner, fold, self.teams), source.first().rank() - 1);

@@ -27,7 +27,7 @@ impl Gpu {
         let is_open =
             |choice: &&Choice| choice.candidates.len() > 1 && self.overrides().forced(&choice.class).is_none();
         let mut classes = choices.iter().filter(is_open).map(|choice| &choice.class);
-        let Some(class) = classes.find(|class| self.context().winners.claim(class)) else { return false };
+        let Some(class) = classes.find(|class| self.context().winners.meet(class)) else { return false };
         if let Err(error) = self.outside_capture(|| search(self, class)) {
             log::warn!("tuning {class}: {error}");
         }

@@ -58,7 +58,7 @@ impl Winners {
     }
 
     /// Whether `class` is yet to be searched. It says so only once.
-    pub fn claim(&self, class: &Class) -> bool {
+    pub fn meet(&self, class: &Class) -> bool {
         let mut by_class = self.by_class.write();
         !by_class.contains_key(class) && by_class.insert(class.clone(), None).is_none()
     }
