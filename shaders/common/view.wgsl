@@ -23,13 +23,13 @@ fn locate(index: u32, shape: Shape) -> Position {
     var at: array<u32, 6>;
     let sizes = array(shape.inner.x, shape.inner.y, shape.inner.z, shape.inner.w, shape.outer.x);
     at[0] = index;
-    @unroll for (var axis = 0u; axis < 5u; axis++) {
-        if shape.rank <= axis + 1u {
-            return Position(vec4(at[0], at[1], at[2], at[3]), vec2(at[4], at[5]));
-        }
-        at[axis + 1u] = at[axis] / sizes[axis];
-        at[axis] -= at[axis + 1u] * sizes[axis];
-    }
+    // The tests nest instead of returning early. FXC lets no barrier depend on a result that was returned early.
+    #for axis in range(5)
+    if shape.rank > {{ axis + 1 }}u {
+        at[{{ axis + 1 }}] = at[{{ axis }}] / sizes[{{ axis }}];
+        at[{{ axis }}] -= at[{{ axis + 1 }}] * sizes[{{ axis }}];
+    #endfor
+    {{ "}" * 5 }}
     return Position(vec4(at[0], at[1], at[2], at[3]), vec2(at[4], at[5]));
 }
 
