@@ -70,6 +70,10 @@ pub fn compile(tool: &Path, chip: Chip, args: &[&str]) -> Result<Vec<Report>> {
 }
 
 impl Report {
+    /// Those of its [`cells`](Self::cells).
+    pub const HEADINGS: &[&str] =
+        &[">Registers", ">Spills", "Occupancy", ">Loop", ">FMA", ">ALU", ">Storage", ">Workgroup"];
+
     pub const LEGEND: &str =
         "Registers, spills and occupancy are each vendor's own measure, so compare them only on one chip.
 Loop: the instructions of the loop over the depth or the keys, staging included. They are multiply-adds (FMA), other

@@ -56,21 +56,6 @@ const WORK: [Work; 4] = [
     },
 ];
 
-const HEADINGS: &[&str] = &[
-    "Work",
-    "Chip",
-    "Kernel",
-    ">Registers",
-    ">Spills",
-    "Occupancy",
-    ">Loop",
-    ">FMA",
-    ">ALU",
-    ">Storage",
-    ">Workgroup",
-    ">Products",
-];
-
 /// What llama.cpp prints after it has compiled a pipeline, and so after the compiler's account of it.
 const PIPELINE: &str = "ggml_vulkan: pipeline stats for ";
 
@@ -93,7 +78,12 @@ pub fn print() -> Result {
             }
         }
     }
-    println!("{}\n\n{}\nProducts: the multiply-adds of the loop for each lane.", table(HEADINGS, rows), Report::LEGEND);
+    let headings = [&["Work", "Chip", "Kernel"], Report::HEADINGS, &[">Products"]].concat();
+    println!(
+        "{}\n\n{}\nProducts: the multiply-adds of the loop for each lane.",
+        table(&headings, rows),
+        Report::LEGEND
+    );
     Ok(())
 }
 

@@ -9,21 +9,6 @@ use crate::selection::Summary;
 use crate::vendors::{self, Chip, Report};
 use crate::{Result, table};
 
-const HEADINGS: &[&str] = &[
-    "Case and variant (* is a default)",
-    "Shader",
-    "Chip",
-    ">Workgroup bytes",
-    ">Registers",
-    ">Spills",
-    "Occupancy",
-    ">Loop",
-    ">FMA",
-    ">ALU",
-    ">Storage",
-    ">Workgroup",
-];
-
 pub fn compile(tool: &Path, chips: &[Chip], args: &[&str], summary: &Summary) {
     println!("\nCompiling for {}", chips.iter().map(Chip::to_string).collect::<Vec<_>>().join(", "));
     let outcomes: Vec<_> = chips.par_iter().map(|&chip| vendors::compile(tool, chip, args)).collect();
@@ -31,7 +16,8 @@ pub fn compile(tool: &Path, chips: &[Chip], args: &[&str], summary: &Summary) {
         chips.iter().zip(&outcomes).flat_map(|(&chip, reports)| reports.iter().flatten().map(move |it| (chip, it)));
     let mut rows: Vec<_> = compiled.filter(|(_, it)| it.is_usual || it.is_spilling()).map(row).collect();
     rows.sort_by(|a, b| a[..2].cmp(&b[..2]));
-    println!("{}\n\n{}", table::table(HEADINGS, rows), Report::LEGEND);
+    let headings = [&["Case and variant (* is a default)", "Shader", "Chip", ">Workgroup bytes"], Report::HEADINGS];
+    println!("{}\n\n{}", table::table(&headings.concat(), rows), Report::LEGEND);
     for (&chip, reports) in chips.iter().zip(&outcomes) {
         summary.add(
             chip.name,
