@@ -43,7 +43,7 @@ fn a_replayed_step_over_pages_gives_what_dense_caches_do() -> Result<()> {
     let (step, out) = gpu().capture(|| {
         let at = positions.reshape(&[2, 1, 1])?;
         let q =
-            pool.append_rotated_at(&x, &x, &x, (&cos.gather(&at)?, &sin.gather(&at)?), RopeLayout::Halves, &positions)?;
+            pool.append_rotated_at(&x, &x, &x, &cos.gather(&at)?, &sin.gather(&at)?, RopeLayout::Halves, &positions)?;
         positions.copy_from(&positions.add_scalar(1.0)?)?;
         Attention::new(&q, &pool.keys(), &pool.values()).pages(&table).cache_lengths(&positions).causal(true).run()
     })?;

@@ -171,18 +171,19 @@ impl KvCache {
         Ok(())
     }
 
-    /// [`append_rotated`](Self::append_rotated) in the manner of [`append_at`](Self::append_at). `tables` are the `cos` and
-    /// `sin` of the new tokens, such as `[batch, 1, n, d / 2]`, which one [`gather`](Tensor::gather) each finds for all layers.
+    /// [`append_rotated`](Self::append_rotated) in the manner of [`append_at`](Self::append_at). `cos` and `sin` are
+    /// those of the new tokens, such as `[batch, 1, n, d / 2]`, which one [`gather`](Tensor::gather) each finds for all layers.
+    #[expect(clippy::too_many_arguments, reason = "they are those of `append_rotated`, and the positions")]
     pub fn append_rotated_at(
         &mut self,
         queries: &Tensor,
         keys: &Tensor,
         values: &Tensor,
-        tables: (&Tensor, &Tensor),
+        cos: &Tensor,
+        sin: &Tensor,
         layout: RopeLayout,
         positions: &Tensor,
     ) -> Result<Tensor> {
-        let (cos, sin) = tables;
         let (queries, keys) = (queries.rope(cos, sin, layout)?, keys.rope(cos, sin, layout)?);
         self.append_at(&keys, values, positions).map(|()| queries)
     }
