@@ -36,7 +36,7 @@ const DX12: Capabilities = Capabilities { binding_alignment: 256, ..NATIVE };
 const FXC: Capabilities = Capabilities {
     f16: false,
     integer_dots: false,
-    workarounds: Workarounds { small_attention_tiles: true, ..Workarounds::NONE },
+    workarounds: Workarounds { small_kernels: true, ..Workarounds::NONE },
     ..DX12
 };
 

@@ -1,11 +1,12 @@
-// What a member of a GEMV's team takes of a block format in one step: a span, so that it loads no byte twice.
+// What a member of a GEMV's team takes of a block format in one step: a span, so that it loads no byte twice. With
+// SHORT_SPANS it takes a single slice, which makes the kernel several times shorter.
 
-const T_SPAN_QUADS = 4u * T_SPAN;
-const T_SPAN_VALUES = 16u * T_SPAN;
+const T_SPAN_QUADS = select(4u * T_SPAN, 4u, SHORT_SPANS);
+const T_SPAN_VALUES = 4u * T_SPAN_QUADS;
 
 // The depth within a step of one of the quads of a member's span.
 fn T_span_depth(member: u32, quad: u32) -> u32 {
-    return 16u * T_span_slice(member, quad / 4u) + 4u * (quad % 4u);
+    return 16u * select(T_span_slice(member, quad / 4u), member, SHORT_SPANS) + 4u * (quad % 4u);
 }
 
 // Whether a member has any weights in the step from `k`.
@@ -19,7 +20,14 @@ fn T_span_origin(start: u32) -> u32 {
 }
 
 fn T_span_at(origin: u32, k: u32, member: u32) -> T_Span {
-    return T_fetch_span(origin + min(k / T_SPAN_VALUES + member, params.depth / T_SPAN_VALUES - 1u));
+    let number = origin + min(k / T_SPAN_VALUES + member, params.depth / T_SPAN_VALUES - 1u);
+    #if SHORT_SPANS
+    var span: T_Span;
+    span[0] = T_fetch(number / 2u, number % 2u);
+    return span;
+    #else
+    return T_fetch_span(number);
+    #endif
 }
 
 #if T.has_codes
@@ -39,7 +47,7 @@ fn T_add_scaled(sum: f32, slice: Slice, dot: f32, a: mat4x4f) -> f32 {
 // `earlier`, with a slice of each column times `a` added to its first COLUMNS.
 fn T_add_slices(earlier: vec4f, number: u32, a: mat4x4f) -> vec4f {
     var own = earlier;
-    #if TRUSTS_SUBNORMALS and HAS_SPARE_REGISTERS and T.dtype in ["q4_0", "q4_1", "q4_k"]
+    #if TRUSTS_SUBNORMALS and HAS_SPARE_REGISTERS and not SHORT_SPANS and T.dtype in ["q4_0", "q4_1", "q4_k"]
     // A nibble that is masked where it lies is a subnormal f16, which AMD's GPUs widen within the multiply-add and
     // NVIDIA's faster than an integer. The columns take turns, so that no multiply-add waits for the one before it.
     let is_high = number >= T_SPAN / 2u;

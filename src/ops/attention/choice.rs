@@ -27,8 +27,8 @@ pub fn choose(planner: &mut Planner<'_>, sizes: &Sizes) -> Fitted {
     let (own_kernels, defaults): (&[_], &[_]) = match sizes.rows {
         _ if device.is_software() => (cpu::ALL, cpu::defaults(sizes)),
         rows if rows <= FEW_ROWS => (&[], &["decode-shuffles", "decode-teams"]),
-        ..=32 if device.workarounds.small_attention_tiles => (&[], &LEAN_TILES[1..]),
-        _ if device.workarounds.small_attention_tiles => (&[], LEAN_TILES),
+        ..=32 if device.workarounds.small_kernels => (&[], &LEAN_TILES[1..]),
+        _ if device.workarounds.small_kernels => (&[], LEAN_TILES),
         ..=32 => (&[], SHORT_TILES),
         _ => (&[], TILES),
     };

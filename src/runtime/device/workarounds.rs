@@ -75,8 +75,8 @@ workarounds! {
     scalar_fragments:
         "naga's MSL loads a cooperative matrix only from an array of scalars. Operands are staged as those.",
         "back/msl/writer.rs in naga 31";
-    small_attention_tiles:
-        "FXC's compile time grows with a kernel's workgroup memory. Attention takes its smaller tiles.",
+    small_kernels:
+        "FXC's compile time grows steeply with a kernel's length and memory. Attention takes smaller tiles, and a GEMV shorter steps.",
         "timed with `cargo xtask shaders --only=fxc`";
     exact_subnormals:
         "The driver may flush f16 subnormals as it decodes them. Kernels decode them without its help.",
@@ -110,7 +110,7 @@ impl Workarounds {
             self_test_barriers: offers_matrices && info.backend == Backend::Vulkan && !emulated && !wrong_width,
             scalar_fragments: offers_matrices && info.backend == Backend::Metal,
             // DXC brings these features, and FXC has neither.
-            small_attention_tiles: info.backend == Backend::Dx12
+            small_kernels: info.backend == Backend::Dx12
                 && !features.intersects(Features::SUBGROUP | Features::SHADER_F16),
             // Elsewhere a self-test decides it.
             exact_subnormals: is_browser,

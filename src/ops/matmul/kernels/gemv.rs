@@ -15,6 +15,8 @@ pub const VARIANTS: Variants = &[
     Variant::new("matmul-teams-8", |product, device| fit(product, device, 8, 128, 8)),
 ];
 
+const SLICE_VALUES: usize = 16;
+
 fn fit(product: &Product, device: &Capabilities, rows: usize, workgroup: usize, team: usize) -> Option<Fitted> {
     let needs_many_registers = rows > 1 || has_wide_spans(product.b.dtype) || !product.neighbours.is_empty();
     let saves_registers = needs_many_registers && !device.heuristics().has_spare_registers;
@@ -23,14 +25,18 @@ fn fit(product: &Product, device: &Capabilities, rows: usize, workgroup: usize, 
     let columns = if is_halved { 2 } else { 4 } / if product.c.is_some() { 2 } else { 1 };
     let teams = workgroup / team;
     let tile = block(rows, teams * columns);
-    let span_quads = product.weights().map(|weight| span_values(weight.dtype) / 4).max()?;
+    let longest_span = product.weights().map(|weight| span_values(weight.dtype)).max()?;
+    // Each row repeats the code for every slice of a span.
+    let has_short_spans = device.workarounds.small_kernels && rows > 1;
+    let span_quads = if has_short_spans { SLICE_VALUES } else { longest_span } / 4;
     let sum_quads = rows * teams * (team + 1);
     let staged_quads = sum_quads.max(rows * team * (span_quads + 1));
     let squares = if product.norm.is_some() { sum_quads } else { 1 };
     (tile.is_as_tall_as(product) && product.b_decodes_cheaply() && product.b_along_depth()).then(|| {
         let plain = (Fitted::new("matmul/gemv", workgroup, tile))
             .with("HAS_SPARE_REGISTERS", device.heuristics().has_spare_registers)
-            .with("SAVES_REGISTERS", saves_registers);
+            .with("SAVES_REGISTERS", saves_registers)
+            .with("SHORT_SPANS", has_short_spans);
         Fitted {
             workgroup_bytes: 16 * staged_quads + (4 * squares).next_multiple_of(16),
             depth_step: team * 4 * span_quads,
@@ -49,7 +55,7 @@ fn fit(product: &Product, device: &Capabilities, rows: usize, workgroup: usize, 
 pub fn span_values(dtype: DType) -> usize {
     match dtype.block_values() {
         _ if dtype == DType::Q3K => 128,
-        1 => 16,
+        1 => SLICE_VALUES,
         256.. => 64,
         _ => 32,
     }
