@@ -52,6 +52,17 @@ fn every_matmul_kernel_takes_every_format() {
     }
 }
 
+#[test]
+fn fxcs_short_spans_take_every_format() {
+    let gpu = planning_for("NVIDIA, DX12 with FXC");
+    for (dtype, rows) in block_formats().flat_map(|dtype| [(dtype, 2), (dtype, 7)]) {
+        let case = Product::linear(&[rows, 35, 768], dtype).case();
+        assert!(case.trace(&gpu).unwrap().dispatches[0].kernel.to_string().contains("SHORT_SPANS"), "{}", case.name);
+        case.verify(&Simulator::behind(&gpu, Options::new(32)))
+            .unwrap_or_else(|error| panic!("{}: {error}", case.name));
+    }
+}
+
 /// `--nocapture` prints the figures of this test and the next four.
 #[test]
 fn one_row_loads_little_more_than_its_weights() {
