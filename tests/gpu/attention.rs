@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use proptest::prelude::*;
 use proptest::{option, sample};
 use ridgepoint::internal::cases::catalogue::attention::{Outputs, Setup, one_batch, queries};
-use ridgepoint::internal::cases::{Input, runs};
+use ridgepoint::internal::cases::{Arrangement, Input, runs};
 use ridgepoint::internal::reference::attention::Options;
 use ridgepoint::internal::runtime::{Capabilities, Family};
 use ridgepoint::{Attention, DType, Error, Gpu, KvCache, Precision, Result, Tensor};
@@ -199,6 +199,13 @@ fn a_growing_cache_matches_one_causal_pass_and_creates_nothing() -> Result<()> {
         assert!((got - expected).abs() < 1e-5, "{got} should be {expected}");
     }
     Ok(())
+}
+
+#[test]
+fn a_few_rows_take_transposed_values() {
+    let keys = Input::random(&[1, 2, 50, 16], DType::F32);
+    let values = keys.clone().arranged(Arrangement::Transposed);
+    assert_matches_twin(gpu(), &Setup::new(queries(&[1, 2, 12, 16], DType::F32), keys, values).case());
 }
 
 #[test]

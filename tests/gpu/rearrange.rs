@@ -100,6 +100,12 @@ fn blocks_are_concatenated_whole() {
 }
 
 #[test]
+fn a_gather_of_many_rows_takes_a_transposed_table() {
+    let table = Input::random(&[20, 24], F32).arranged(Arrangement::Transposed);
+    assert_matches_twin(gpu(), &gather(table, indices(&[50], true, 20)));
+}
+
+#[test]
 fn a_gather_takes_columns_of_blocks_and_broadcast_tables() {
     let inputs = [Input::random(&[5, 64], Q4_0), indices(&[9], true, 64)];
     let columns = |x: &[Tensor]| x[0].transpose(0, 1)?.gather(&x[1]);

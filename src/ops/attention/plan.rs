@@ -2,7 +2,7 @@
 
 use super::band::Band;
 use super::choice::choose;
-use super::fitted::{DECODING_ROWS, Fitted, Sizes};
+use super::fitted::{DECODING_ROWS, FEW_ROWS, Fitted, Sizes};
 use super::piece::{BATCH, COLUMN, GROUP, KEY, KV_HEAD, Piece, QUERY};
 use crate::ops::copy;
 use crate::plan::{Cut, Operand, Planner, Step};
@@ -88,6 +88,9 @@ fn plan_columns(
     causal: bool,
     precision: Precision,
 ) -> Result<()> {
+    if has_dear_values(&whole, scoring.band) {
+        whole.v = copy::dense(planner, &whole.v)?;
+    }
     // Every tile of a prompt's rows reads the keys and values again. A pool of pages may be mostly other sequences'.
     let is_read_often = whole.rows() > DECODING_ROWS && whole.pages.is_none();
     for input in [&mut whole.q, &mut whole.k, &mut whole.v] {
@@ -122,6 +125,14 @@ fn plan_columns(
 fn has_scattered_rows(operand: &Operand, capabilities: &Capabilities) -> bool {
     let row_bytes = operand.dtype.bytes_for(operand.select(&[COLUMN]).span());
     !operand.fits(capabilities) && operand.strides[COLUMN] > 1 && row_bytes > capabilities.max_binding_bytes / 2
+}
+
+/// Whether even one tile of rows repays copying the values. It reads transposed ones unstaged, each from a line of its own.
+fn has_dear_values(whole: &Piece, band: Band) -> bool {
+    let (v, keys) = (&whole.v, whole.size(KEY));
+    let knows_its_keys = whole.lengths.is_none() && whole.pages.is_none();
+    let reads_most = knows_its_keys && 2 * band.seen(whole.size(QUERY), keys).len() >= keys;
+    whole.rows() > FEW_ROWS && reads_most && v.strides[COLUMN] > 1 && gains_quads_in_a_copy(v)
 }
 
 fn gains_quads_in_a_copy(operand: &Operand) -> bool {

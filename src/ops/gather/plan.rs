@@ -1,6 +1,7 @@
 //! Planning a gather from a table of any size.
 
 use crate::Result;
+use crate::ops::copy;
 use crate::plan::{Operand, Planner};
 
 const WORKGROUP: usize = 64;
@@ -16,6 +17,7 @@ pub fn bytes(table: &Operand, indices: &Operand, out: &Operand) -> f64 {
 
 /// Plans `out[i] = table[indices[i]]`, for `indices` with one axis and a table that has rows.
 pub fn plan(planner: &mut Planner<'_>, table: &Operand, indices: &Operand, out: &Operand) -> Result<()> {
+    let table = &if repays_a_copy(table, out) { copy::dense(planner, table)? } else { table.clone() };
     let (mut table, mut out) =
         if table.dtype == out.dtype { (table.raw(), out.raw()) } else { (table.clone(), out.clone()) };
     if table.rank() == 1 {
@@ -27,6 +29,13 @@ pub fn plan(planner: &mut Planner<'_>, table: &Operand, indices: &Operand, out: 
     (1..out.rank()).for_each(|axis| indices.layout = indices.unsqueeze(axis));
     let operands = [table.view(table.unsqueeze(1)), indices.view(indices.unsqueeze(0)), out.view(out.unsqueeze(0))];
     planner.in_pieces(&operands, &[], |planner, piece, origin| step(planner, piece, origin[0]))
+}
+
+/// Whether each element of a row lies in a line of its own, and the rows are read once or more on average.
+fn repays_a_copy(table: &Operand, out: &Operand) -> bool {
+    let last = table.rank() - 1;
+    let is_transposed = last > 0 && table.shape[last] > 1 && table.strides[last] > table.strides[0];
+    is_transposed && !table.dtype.is_block() && !table.is_broadcast() && out.len() >= table.len()
 }
 
 /// One dispatch, for the piece of the table that starts at `first_row`.

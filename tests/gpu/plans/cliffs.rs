@@ -37,19 +37,36 @@ fn a_few_rows_take_a_kernel_that_they_fill() {
 }
 
 #[test]
+fn a_shallow_product_gives_each_member_of_a_team_a_slice() {
+    let has_short_spans = |name| heaviest(name).kernel.to_string().contains("SHORT_SPANS");
+    assert!(has_short_spans("linear:8x4096x96:iq4_nl") && !has_short_spans("linear:8x4096x576:iq4_nl"));
+}
+
+#[test]
 fn small_images_take_the_workgroups_of_their_matmul() {
     assert_eq!(heaviest("conv:1024x128x128x2x3").groups, heaviest("matmul:128x4096x1152").groups);
 }
 
 #[test]
 fn a_transposed_operand_that_is_read_often_is_copied_first() {
-    for (name, input) in [("fast_causal:8x512x512x128:f16", 2), ("fast:512x48x2048", 0)] {
+    for (name, input) in [
+        ("fast_causal:8x512x512x128:f16", 2),
+        ("fast_causal:4x12x1536x256:f16", 2),
+        ("fast:512x48x2048", 0),
+        ("gather:2048x192x6144:f16", 0),
+    ] {
         let [dense, transposed] =
             [Arrangement::Dense, Arrangement::Transposed].map(|it| on_nvidia(case(name).with_arranged(input, it)));
         let kernels = |trace: &Trace| Vec::from_iter(trace.dispatches.iter().map(|it| it.kernel.clone()));
         assert_eq!(transposed.dispatches[0].kernel.name(), "copy/transpose", "{name}");
         assert_eq!(kernels(&transposed)[1..], kernels(&dense), "{name}");
     }
+}
+
+#[test]
+fn a_transposed_table_is_not_copied_for_a_few_of_its_rows() {
+    let trace = on_nvidia(case("gather:16x4096x512").with_arranged(0, Arrangement::Transposed));
+    assert_eq!(Vec::from_iter(trace.dispatches.iter().map(|it| it.kernel.name())), ["gather/rows"]);
 }
 
 #[test]

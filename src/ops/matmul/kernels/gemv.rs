@@ -26,8 +26,9 @@ fn fit(product: &Product, device: &Capabilities, rows: usize, workgroup: usize, 
     let teams = workgroup / team;
     let tile = block(rows, teams * columns);
     let longest_span = product.weights().map(|weight| span_values(weight.dtype)).max()?;
-    // Each row repeats the code for every slice of a span.
-    let has_short_spans = device.workarounds.small_kernels && rows > 1;
+    // Long spans would leave most of a team without weights, or FXC with the code of every slice for every row.
+    let is_shallow = product.depth() <= team * SLICE_VALUES;
+    let has_short_spans = longest_span > SLICE_VALUES && (is_shallow || device.workarounds.small_kernels && rows > 1);
     let span_quads = if has_short_spans { SLICE_VALUES } else { longest_span } / 4;
     let sum_quads = rows * teams * (team + 1);
     let staged_quads = sum_quads.max(rows * team * (span_quads + 1));
