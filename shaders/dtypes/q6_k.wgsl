@@ -11,7 +11,9 @@ struct T_Raw {
     high: Unaligned,
     factor_word: u32,
     scale_word: u32,
+    // That of the chunk's two scales. With `which` added, FXC takes an odd address's place in its word for a constant.
     scale_address: u32,
+    which: u32,
     // Which of those four chunks it is in.
     in_four: u32,
 }
@@ -19,13 +21,14 @@ struct T_Raw {
 fn T_fetch(chunk: u32, which: u32) -> T_Raw {
     let block = chunk / 8u * 210u;
     let four = chunk / 4u % 2u;
-    let scale_address = block + 192u + 2u * (chunk % 8u) + which;
+    let scale_address = block + 192u + 2u * (chunk % 8u);
     return T_Raw(
         T_unaligned(block + 64u * four + 32u * (chunk % 2u) + 16u * which),
         T_unaligned(block + 128u + 32u * four + 16u * which),
         T_load(block / 4u + 52u),
         T_load(scale_address / 4u),
         scale_address,
+        which,
         chunk % 4u,
     );
 }
@@ -34,21 +37,22 @@ fn T_slice_of(raw: T_Raw) -> Slice {
     let low = nibbles(realign_even(raw.low), raw.in_four / 2u * 4u);
     let high = bit_pairs(realign_even(raw.high), 2u * raw.in_four);
     let factor = unpack_scales(bytes_from(raw.factor_word, raw.high.address)).x;
-    let scale = factor * signed_bytes(bytes_from(raw.scale_word, raw.scale_address)).x;
+    let scale = factor * signed_bytes(bytes_from(raw.scale_word, raw.scale_address) >> (8u * raw.which)).x;
     return Slice(low | (high << vec4(4u)), scale, -32.0 * scale);
 }
 
 // The same slice of each of the four chunks. Their scales are two bytes apart, and so lie within three words.
 fn T_fetch_span(span: u32) -> T_Span {
-    let first = T_fetch(span / 2u * 4u, span % 2u);
+    let which = span % 2u;
+    let first = T_fetch(span / 2u * 4u, which);
     let low = T_unaligned(first.low.address + 32u);
     let at = first.scale_address;
     let next_word = T_load(at / 4u + 1u);
     return array(
         first,
-        T_Raw(low, first.high, first.factor_word, select(first.scale_word, next_word, at % 4u >= 2u), at + 2u, 1u),
-        T_Raw(first.low, first.high, first.factor_word, next_word, at, 2u),
-        T_Raw(low, first.high, first.factor_word, T_load((at + 6u) / 4u), at + 2u, 3u),
+        T_Raw(low, first.high, first.factor_word, select(first.scale_word, next_word, at % 4u >= 2u), at + 2u, which, 1u),
+        T_Raw(first.low, first.high, first.factor_word, next_word, at, which, 2u),
+        T_Raw(low, first.high, first.factor_word, T_load((at + 6u) / 4u), at + 2u, which, 3u),
     );
 }
 
