@@ -4,10 +4,8 @@
 // its place once for STEPS quads that are a workgroup apart.
 
 #include "common/tensor.wgsl"
-#if apply.scalar_quads
-    #set scalar_quads = apply.scalar_quads
-    #include "common/scalars.wgsl"
-#endif
+#set scalar_quads = apply.scalar_quads
+#include "common/scalars.wgsl"
 
 struct Params {
     first_group: u32,

@@ -9,10 +9,8 @@
 #include "common/tensor.wgsl"
 #include "matmul/epilogue.wgsl"
 #include "matmul/load/experts.wgsl"
-#if activation.scalar_quads
-    #set scalar_quads = activation.scalar_quads
-    #include "common/scalars.wgsl"
-#endif
+#set scalar_quads = activation.scalar_quads
+#include "common/scalars.wgsl"
 #for T in [a, b, c, b1, b2] | select("defined") if T.scalar == "f32"
     #if T.name == "b" and TAPS is defined
         #include "matmul/load/patches.wgsl"

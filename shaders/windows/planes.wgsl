@@ -5,10 +5,8 @@
 #include "common/alone.wgsl"
 #include "common/keys.wgsl"
 #include "common/windows.wgsl"
-#if activation.scalar_quads
-    #set scalar_quads = activation.scalar_quads
-    #include "common/scalars.wgsl"
-#endif
+#set scalar_quads = activation.scalar_quads
+#include "common/scalars.wgsl"
 
 struct Params {
     first_group: u32,
