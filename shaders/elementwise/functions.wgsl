@@ -6,8 +6,10 @@ fn safe_sign(x: vec4f) -> vec4f {
     return keep_nan(x, sign(x));
 }
 
+// lavapipe takes a tie away from zero when its vectors are wider than the processor's. Half of a tie is never one.
 fn safe_round(x: vec4f) -> vec4f {
-    return keep_nan(x, round(x));
+    let nearest = round(x);
+    return keep_nan(x, select(nearest, 2.0 * round(0.5 * x), abs(nearest - x) == vec4(0.5)));
 }
 
 fn safe_floor(x: vec4f) -> vec4f {
